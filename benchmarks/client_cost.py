@@ -22,7 +22,7 @@ from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import Score
 from pytest_rag.store.database import Store
 from pytest_rag.store.history import record
-from pytest_rag.store.replies import Replies
+from pytest_rag.store.responses import Replies
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 

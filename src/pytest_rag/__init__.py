@@ -6,10 +6,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pytest_rag.base.errors import UsageError
     from pytest_rag.benchmarks.custom import benchmark
     from pytest_rag.benchmarks.definition import Benchmark
-    from pytest_rag.errors import UsageError
-    from pytest_rag.evaluation import evaluate
     from pytest_rag.metrics.custom import metric
     from pytest_rag.metrics.llm_judge import llm_judge
     from pytest_rag.model.case import Case
@@ -17,7 +16,8 @@ if TYPE_CHECKING:
     from pytest_rag.model.report import Report
     from pytest_rag.model.response import Context, Response
     from pytest_rag.model.score import Score
-    from pytest_rag.scoring import score
+    from pytest_rag.run.evaluate import evaluate
+    from pytest_rag.run.score_one import score
 
 __all__ = [
     "Benchmark",
@@ -46,12 +46,12 @@ _HOMES = {
     "Report": "model.report",
     "Response": "model.response",
     "Score": "model.score",
-    "UsageError": "errors",
+    "UsageError": "base.errors",
     "benchmark": "benchmarks.custom",
-    "evaluate": "evaluation",
+    "evaluate": "run.evaluate",
     "llm_judge": "metrics.llm_judge",
     "metric": "metrics.custom",
-    "score": "scoring",
+    "score": "run.score_one",
 }
 
 

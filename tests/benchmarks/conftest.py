@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from pytest_rag.benchmarks import loading, registry, transfers
+from pytest_rag.benchmarks import loading, registry
+from pytest_rag.benchmarks.download import transfers
 from pytest_rag.benchmarks.request import DataRequest
 from support.hub import closed_port, serving
 

@@ -8,8 +8,8 @@ import pytest
 from huggingface_hub import constants
 
 from pytest_rag import UsageError
-from pytest_rag.benchmarks import hub_client
-from pytest_rag.benchmarks.downloads import Download, obtain
+from pytest_rag.benchmarks.download import hub_client
+from pytest_rag.benchmarks.download.cache import Download, obtain
 from pytest_rag.benchmarks.loading import fetch
 from pytest_rag.benchmarks.registry import known
 from pytest_rag.benchmarks.request import DataRequest

@@ -8,8 +8,8 @@ import time
 import pytest
 
 from pytest_rag import UsageError
-from pytest_rag.benchmarks import transfers
-from pytest_rag.benchmarks.downloads import Download, obtain
+from pytest_rag.benchmarks.download import transfers
+from pytest_rag.benchmarks.download.cache import Download, obtain
 from support.hub import COMMIT, reply, serve, sha256, silent_port
 from support.layouts import lines
 
@@ -180,7 +180,7 @@ def test_a_full_disk_is_not_blamed_on_the_host(hub, get, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     hub.publish("org/set", {"test.jsonl": ROWS})
-    monkeypatch.setattr("pytest_rag.benchmarks.downloads.file_hash", full)
+    monkeypatch.setattr("pytest_rag.benchmarks.download.cache.file_hash", full)
     with pytest.raises(UsageError, match=r"Can't write.*Free some space"):
         get("url", hub.url)
 

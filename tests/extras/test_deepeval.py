@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_rag import UsageError
-from pytest_rag.errors import Halt
+from pytest_rag.base.errors import Halt
 from pytest_rag.metrics.deepeval_kinds import KINDS
 from support.judge_server import JudgeServer, error
 from support.judging import Bench, attempt, fitting

@@ -21,8 +21,8 @@ from llama_index.core.schema import NodeWithScore, TextNode
 from pydantic import BaseModel
 
 from pytest_rag import Context, Response
-from pytest_rag.calls import call
-from pytest_rag.systems.replies import UnknownShape, as_response, as_retrieved
+from pytest_rag.base.calls import call
+from pytest_rag.systems.responses import UnknownShape, as_response, as_retrieved
 
 QUESTION = "Which city?"
 TEXT = "Paris is in France."

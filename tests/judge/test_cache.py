@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import BaseModel
 
-from pytest_rag.errors import Halt, UsageError
+from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.judge.errors import JudgeFailure
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.store.judgements import Judgements

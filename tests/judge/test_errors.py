@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_rag.errors import Halt
+from pytest_rag.base.errors import Halt
 from pytest_rag.judge.errors import JudgeFailure
 from support.judge_bench import GOOD, ask
 from support.judge_server import Raw, completion, error

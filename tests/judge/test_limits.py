@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from pytest_rag.errors import Halt
+from pytest_rag.base.errors import Halt
 from pytest_rag.judge.errors import JudgeFailure
 from pytest_rag.judge.meter import ABANDONED, UNCOUNTED
 from pytest_rag.judge.transport import Exchange, Transport

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import BaseModel, Field
 
-from pytest_rag.errors import Halt, UsageError
+from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.judge.client import JudgeOptions
 from pytest_rag.judge.endpoint import find_endpoint
 from pytest_rag.judge.errors import JudgeFailure

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 from pydantic import BaseModel
 
-from pytest_rag.errors import Halt
+from pytest_rag.base.errors import Halt
 from pytest_rag.judge.errors import JudgeFailure
 from support.judge_bench import ask
 from support.judge_server import Raw, error

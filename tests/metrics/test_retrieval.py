@@ -3,7 +3,7 @@ import random
 import pytest
 
 from pytest_rag import Case, Context, score
-from pytest_rag.metrics.ranking import gold_ranks
+from pytest_rag.model.ranking import gold_ranks
 
 CUT = ["recall", "recall_all", "hit", "precision", "mrr", "map", "ndcg", "ndcg_any"]
 TREC_CUT = {

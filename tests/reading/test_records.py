@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.reading import json_stream, limits
 from pytest_rag.reading.records import read_json, read_records
 from support.golden import parquet, saved

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.reading import limits
 from support.golden import loaded, pairs, parquet, saved, workbook
 

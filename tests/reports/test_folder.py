@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.reports.folder import BUILT_IN, retire, write
 from pytest_rag.reports.reading import read_report
 from support import reports

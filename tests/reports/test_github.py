@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.model.report import GateResult
 from pytest_rag.reports.github import annotations, append_step_summary
 from pytest_rag.reports.markdown import render_markdown

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.reports.json_file import render_json
 from pytest_rag.reports.reading import read_report
 from support import reports

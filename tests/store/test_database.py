@@ -9,17 +9,17 @@ from contextlib import closing
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.store import judgements, schema
 from pytest_rag.store.database import DAY
 from pytest_rag.store.judgements import Judgement, Judgements
-from pytest_rag.store.replies import Replies, finish
+from pytest_rag.store.responses import Replies, finish
 
 WRITER = """
 import sys
 from pathlib import Path
 from pytest_rag.store.database import Store
-from pytest_rag.store.replies import Replies
+from pytest_rag.store.responses import Replies
 replies = Replies(Store(Path(sys.argv[1])), "suite")
 print("ready", flush=True)
 input()

@@ -2,7 +2,7 @@
 
 import json
 
-from pytest_rag.benchmarks.own.loading import own_dataset
+from pytest_rag.benchmarks.golden.loading import own_dataset
 from pytest_rag.benchmarks.request import DataRequest
 
 

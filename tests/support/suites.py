@@ -6,9 +6,9 @@ from pytest_rag.model.report import MetricSummary, RunInfo, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.rules import Rules
 from pytest_rag.model.score import Score
+from pytest_rag.settings.grammar import parse_allowance, parse_gate, parse_threshold
 from pytest_rag.verdict.decision import decide, exit_code
 from pytest_rag.verdict.excuses import restated
-from pytest_rag.verdict.grammar import parse_allowance, parse_gate, parse_threshold
 
 FAILED = Score(None, "the judge was down", failed=True)
 ABSENT = object()

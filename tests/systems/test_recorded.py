@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.model.response import Context, Response
 from pytest_rag.systems.recorded import recorded_system

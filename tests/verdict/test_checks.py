@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.verdict.checks import check_rules
 from support.suites import ABSENT, baseline, suite
 

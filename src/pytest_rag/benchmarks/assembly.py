@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import plural
 from pytest_rag.benchmarks.definition import Benchmark, Contents, LeftOut, Row, Source
 from pytest_rag.benchmarks.ids import settle_ids
 from pytest_rag.benchmarks.locating import full_name
 from pytest_rag.benchmarks.pooling import pool
 from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.benchmarks.sampling import sample, sampled
-from pytest_rag.errors import UsageError
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus
 from pytest_rag.model.dataset import BenchmarkInfo, Dataset
-from pytest_rag.text import plural
 
 
 def assemble(

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from pydantic import AliasChoices, Field
 
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Row, Source
 from pytest_rag.benchmarks.layouts import Filled, Layout, rows_of
 from pytest_rag.benchmarks.locating import find, opened, same_split
 from pytest_rag.benchmarks.pooling import SHARED
 from pytest_rag.benchmarks.request import DataRequest
-from pytest_rag.errors import UsageError, suggest
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.reading.findings import Findings
 from pytest_rag.reading.trec import is_qrels, read_qrels
-from pytest_rag.text import one_line, plural
 
 METRICS = ("ndcg@10", "recall@10", "map@10", "mrr@10")
 _NAME_THE_FOLDER = "Name the folder or zip that holds corpus.jsonl, queries.jsonl and qrels/."

@@ -8,18 +8,18 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks import registry
 from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Flaw, Row, Scope, Source
 from pytest_rag.benchmarks.gold import answers_in, documents_in, grades_in, passages_in, question_in
 from pytest_rag.benchmarks.hub import hub_source
 from pytest_rag.benchmarks.layouts import distinct, table_records
 from pytest_rag.benchmarks.request import DataRequest
-from pytest_rag.errors import UsageError, suggest
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Document
 from pytest_rag.reading.cells import as_flag, as_list, as_text
-from pytest_rag.text import one_line
 
 T = TypeVar("T")
 Pick = str | Callable[[Any], Any]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_rag.benchmarks.downloads import Download
+from pytest_rag.benchmarks.download.cache import Download
 from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
+from pytest_rag.base.text import one_line
 from pytest_rag.reading.cells import as_list, as_text, as_text_list, lists_bare_numbers, unpacked
 from pytest_rag.reading.findings import Findings, some
-from pytest_rag.text import one_line
 
 _TEXT_KEYS = ("text", "page_content", "content", "fact", "value", "answer")
 _ID_KEYS = ("doc_id", "id", "source", "url", "title")

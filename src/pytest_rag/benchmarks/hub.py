@@ -9,20 +9,21 @@ from typing import Any
 
 from pydantic import AliasPath, Field
 
-from pytest_rag.benchmarks import downloads, hub_client, hub_files
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.files import replacing
+from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.definition import Edition, Source
-from pytest_rag.benchmarks.downloads import Download, cache_folder
+from pytest_rag.benchmarks.download import cache as downloads
+from pytest_rag.benchmarks.download import hub_client, hub_files
+from pytest_rag.benchmarks.download.cache import Download, cache_folder
+from pytest_rag.benchmarks.download.transfers import TransferFailure
 from pytest_rag.benchmarks.layouts import Layout, table_records
 from pytest_rag.benchmarks.locating import opened
 from pytest_rag.benchmarks.request import DataRequest
-from pytest_rag.benchmarks.transfers import TransferFailure
-from pytest_rag.errors import UsageError
-from pytest_rag.files import replacing
 from pytest_rag.model.base import digest
 from pytest_rag.model.dataset import Dataset
+from pytest_rag.model.spec import checked_options, parse_spec
 from pytest_rag.reading.findings import Findings
-from pytest_rag.spec import checked_options, parse_spec
-from pytest_rag.text import one_line
 
 _CONVERTED = "refs/convert/parquet"
 """The branch on which the hub keeps a Parquet copy of a data set that needs a script."""
@@ -45,7 +46,7 @@ class _Listing(Layout):
 
 
 def hub_dataset(request: DataRequest) -> Dataset:
-    from pytest_rag.benchmarks.own.rows import golden_set
+    from pytest_rag.benchmarks.golden.rows import golden_set
 
     source = hub_source(request.benchmark, request)
     findings = Findings(f"hf:{parse_spec(request.benchmark).subset}")

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
-from pytest_rag.text import one_line, plural
 
 
 def settle_ids(rows: Iterable[tuple[str, Case]], source: str, notices: list[str]) -> Iterator[Case]:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.reading.findings import Findings
 from pytest_rag.reading.records import Record, read_records
-from pytest_rag.text import one_line
 
 Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -34,7 +34,7 @@ def table_records(
     files: Sequence[Path], columns: Mapping[str, str], notices: list[str]
 ) -> Iterator[Record]:
     """For files with no fixed layout, which may also be CSV, Excel or YAML."""
-    from pytest_rag.benchmarks.own.loading import golden_records
+    from pytest_rag.benchmarks.golden.loading import golden_records
 
     for file in files:
         findings = Findings(file.name, notices)

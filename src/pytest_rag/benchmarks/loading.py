@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks import beir_layout
 from pytest_rag.benchmarks.assembly import assemble
 from pytest_rag.benchmarks.definition import Benchmark
@@ -15,11 +17,9 @@ from pytest_rag.benchmarks.locating import is_zip, locate
 from pytest_rag.benchmarks.pooling import with_corpus
 from pytest_rag.benchmarks.registry import HUB
 from pytest_rag.benchmarks.request import DataRequest
-from pytest_rag.errors import UsageError, suggest
 from pytest_rag.model.base import digest
 from pytest_rag.model.dataset import Dataset
-from pytest_rag.spec import Spec, checked_options, parse_spec
-from pytest_rag.text import one_line
+from pytest_rag.model.spec import Spec, checked_options, parse_spec
 
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")
 
@@ -108,7 +108,7 @@ def _published(benchmark: Benchmark, spec: Spec, request: DataRequest) -> Datase
 
 
 def _with_users_corpus(dataset: Dataset, path: Path) -> Dataset:
-    from pytest_rag.benchmarks.own.corpus import read_corpus
+    from pytest_rag.benchmarks.golden.corpus import read_corpus
 
     if dataset.corpora:
         raise UsageError(
@@ -121,7 +121,7 @@ def _with_users_corpus(dataset: Dataset, path: Path) -> Dataset:
 
 
 def _local(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dataset:
-    from pytest_rag.benchmarks.own.loading import own_dataset
+    from pytest_rag.benchmarks.golden.loading import own_dataset
     from pytest_rag.reading.workbook import is_workbook
 
     path = _path(request)

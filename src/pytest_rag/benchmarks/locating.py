@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.benchmarks.definition import Benchmark, Edition, Source
-from pytest_rag.benchmarks.downloads import cache_folder, locked, obtain
+from pytest_rag.benchmarks.download.cache import cache_folder, locked, obtain
 from pytest_rag.benchmarks.request import DataRequest
-from pytest_rag.errors import UsageError, suggest
 from pytest_rag.model.base import digest
 from pytest_rag.reading.archives import unpack
 

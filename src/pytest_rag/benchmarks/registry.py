@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from pytest_rag.benchmarks import sources
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.importing import defined_in
+from pytest_rag.benchmarks import published
 from pytest_rag.benchmarks.definition import Benchmark
-from pytest_rag.errors import UsageError
-from pytest_rag.importing import defined_in
 
 HUB = "hf"
 
@@ -14,7 +14,7 @@ _declared: dict[str, Benchmark] = {}
 
 @cache
 def built_in() -> dict[str, Benchmark]:
-    return {each.name: each for each in defined_in(sources, Benchmark)}
+    return {each.name: each for each in defined_in(published, Benchmark)}
 
 
 def declare(benchmark: Benchmark) -> None:

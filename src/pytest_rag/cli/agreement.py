@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.cli.labels import Label
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.calibration import Agreement, Labelled, agreement, best_agreement, passes
 from pytest_rag.model.score import JudgeUsage, MetricInfo, Score
 from pytest_rag.reports.phrases import judge_usage
-from pytest_rag.text import one_line, plural
-from pytest_rag.verdict.intervals import estimate
+from pytest_rag.verdict.stats.intervals import estimate
 
 Row = tuple[Label, Score]
 

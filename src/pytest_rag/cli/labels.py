@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.gold import notice_bare_numbers
-from pytest_rag.benchmarks.own.names import CLEAR, NEGATED, RECORDED, VAGUE, keys
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.benchmarks.golden.names import CLEAR, NEGATED, RECORDED, VAGUE, keys
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
@@ -26,7 +27,6 @@ from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 from pytest_rag.reading.tables import read_table
 from pytest_rag.systems.recordings import response_in
-from pytest_rag.text import one_line, plural
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from pytest_rag.base.errors import Halt, UsageError
+from pytest_rag.base.text import printable
 from pytest_rag.cli import commands
-from pytest_rag.errors import Halt, UsageError
-from pytest_rag.text import printable
 
 # The same codes as pytest's.
 _FAILED = 1

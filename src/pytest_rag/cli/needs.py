@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pytest_rag.base.text import plural
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.reading.findings import Findings
-from pytest_rag.text import plural
 
 
 class _Part(NamedTuple):

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_rag.baselines.file import check_signatures, read_suite
-from pytest_rag.conclusion import on_github
+from pytest_rag.base.redaction import Redactor
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Report, Suite
-from pytest_rag.redaction import Redactor
+from pytest_rag.reports.baseline_file import check_signatures, read_suite
 from pytest_rag.reports.github import annotations
 from pytest_rag.reports.reading import REPORT_FILE
 from pytest_rag.reports.terminal import summary_lines
+from pytest_rag.run.finish import on_github
 from pytest_rag.verdict.decision import exit_code
 
 _COLOURS: Mapping[str, str] = {"good": "32", "bad": "31", "warn": "33", "heading": "1"}

@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 
-from pytest_rag.errors import Halt, UsageError
+from pytest_rag.base.errors import Halt, UsageError
+from pytest_rag.base.text import well_formed
 from pytest_rag.judge.dialect import Dialect, Messages, schema_text
 from pytest_rag.judge.endpoint import KEY_VARIABLE, Endpoint, find_endpoint
 from pytest_rag.judge.extraction import M, extract
@@ -20,7 +21,6 @@ from pytest_rag.judge.server import Question, Server
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.store.database import Store
 from pytest_rag.store.judgements import Judgements
-from pytest_rag.text import well_formed
 
 __all__ = ["Judge", "JudgeOptions"]
 

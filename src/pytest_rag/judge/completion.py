@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_rag.text import well_formed
+from pytest_rag.base.text import well_formed
 
 LONGEST_REPLY = 1_000_000
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pytest_rag.text import well_formed
+from pytest_rag.base.text import well_formed
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -4,10 +4,10 @@ import sqlite3
 import threading
 from typing import NoReturn, Protocol
 
-from pytest_rag.errors import Halt
+from pytest_rag.base.errors import Halt
+from pytest_rag.base.text import plural
 from pytest_rag.judge.options import JudgeOptions
 from pytest_rag.store.database import DAY, Store
-from pytest_rag.text import plural
 
 # A little over a minute, since requests don't arrive as evenly as they leave.
 _MINUTE = 61.0

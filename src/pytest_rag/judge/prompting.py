@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from string import Template
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.model.base import digest
 
 Message = dict[str, str]

@@ -9,6 +9,8 @@ from typing import Any, Generic, NoReturn
 
 from pydantic import BaseModel
 
+from pytest_rag.base.redaction import Redactor
+from pytest_rag.base.text import clip, one_line, plural, well_formed
 from pytest_rag.judge.completion import Completion, read_completion
 from pytest_rag.judge.dialect import Dialect, Messages
 from pytest_rag.judge.endpoint import Endpoint
@@ -20,9 +22,7 @@ from pytest_rag.judge.options import JudgeOptions
 from pytest_rag.judge.signs import Kind, lacks_the_api
 from pytest_rag.judge.transport import Transport
 from pytest_rag.judge.trouble import Trouble, diagnose
-from pytest_rag.redaction import Redactor
 from pytest_rag.store.judgements import Judgement
-from pytest_rag.text import clip, one_line, plural, well_formed
 
 MOST_TRIES = {Kind.UNUSABLE: 3, Kind.LATE: 2, Kind.UNAVAILABLE: 4, Kind.THROTTLED: 8}
 

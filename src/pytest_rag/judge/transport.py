@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from pytest_rag.calls import Late, call
+from pytest_rag.base.calls import Late, call
+from pytest_rag.base.redaction import MASK
 from pytest_rag.judge.endpoint import Endpoint
 from pytest_rag.judge.options import JudgeOptions
-from pytest_rag.redaction import MASK
 
 _SECONDS_TO_CONNECT = 5.0
 _ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Definition, Setup
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.spec import Spec, checked_options, parse_spec
+from pytest_rag.model.spec import Spec, checked_options, parse_spec
 
 
 def bind(text: str, setup: Setup) -> list[Metric]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_rag.calls import call
-from pytest_rag.errors import Halt
+from pytest_rag.base.calls import call
+from pytest_rag.base.errors import Halt
+from pytest_rag.base.text import clip
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer
 from pytest_rag.model.score import MetricInfo, Score
-from pytest_rag.text import clip
 
 # A sum of fractions may land this far outside the range that it has on paper.
 _ROUNDING = 1e-9

@@ -14,15 +14,15 @@ from numbers import Real
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, overload
 
-from pytest_rag.calls import call
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.calls import call
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.definition import Attempt, Definition, MetricFailure, Scorer, Setup
 from pytest_rag.metrics.logic import attributes_read, logic_hash
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
 Range = tuple[float | None, float | None]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pytest_rag.errors import UsageError, suggest
-from pytest_rag.importing import imported
-from pytest_rag.text import one_line
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.importing import imported
+from pytest_rag.base.text import one_line
 
 # The fields of a deepeval test case.
 INPUT = "input"

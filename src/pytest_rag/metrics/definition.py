@@ -13,8 +13,8 @@ from pytest_rag.model.response import Response
 from pytest_rag.model.score import Family, JudgeUsage, Score
 
 if TYPE_CHECKING:
-    from pytest_rag.doc_ids import DocMatch
     from pytest_rag.judge.client import Judge
+    from pytest_rag.model.doc_ids import DocMatch
 
 
 @dataclass(frozen=True, slots=True)

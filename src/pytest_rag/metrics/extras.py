@@ -7,8 +7,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from pytest_rag.errors import UsageError
-from pytest_rag.text import one_line
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, create_model
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.judge.errors import JudgeFailure
 from pytest_rag.judge.prompting import Message, numbered
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer, Setup

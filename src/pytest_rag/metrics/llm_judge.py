@@ -11,7 +11,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line
 from pytest_rag.judge.prompting import (
     Message,
     briefing,
@@ -28,7 +29,6 @@ from pytest_rag.model.base import Frozen, Text
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 _READABLE = ("question", "expected", "evidence", "contexts", "answer")
 _READ_WHERE_PRESENT = ("expected", "contexts")

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from pytest_rag.errors import UsageError
-from pytest_rag.importing import defined_in
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.importing import defined_in
 from pytest_rag.metrics import families
 from pytest_rag.metrics.definition import Definition
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from pytest_rag.text import well_formed
+from pytest_rag.base.text import well_formed
 
 Text = Annotated[
     str, BeforeValidator(lambda value: well_formed(value) if isinstance(value, str) else value)

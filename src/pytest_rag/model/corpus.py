@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.errors import UsageError
-from pytest_rag.files import file_hash
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.files import file_hash
 from pytest_rag.model.base import digest
 
 _RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)

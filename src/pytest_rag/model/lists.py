@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set
 from typing import Any
 
-from pytest_rag.text import one_line
+from pytest_rag.base.text import one_line
 
 
 def listed(value: Any, *, ranked: bool = False) -> list[Any]:

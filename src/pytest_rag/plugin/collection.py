@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_rag.errors import UsageError
-from pytest_rag.planning.plan import check_rules_apply
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import plural
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.garbage import long_lived
 from pytest_rag.plugin.generated import Anchors, GeneratedModule
@@ -18,8 +18,8 @@ from pytest_rag.plugin.planned import PlannedTests
 from pytest_rag.plugin.run import Run, refusal
 from pytest_rag.plugin.selection import Selection
 from pytest_rag.plugin.worker import Worker
+from pytest_rag.run.plan import check_rules_apply
 from pytest_rag.settings.values import Settings
-from pytest_rag.text import plural
 
 _NO_BENCHMARK = pytest.mark.skip(reason="no benchmark is named; use --rag-benchmark")
 

@@ -7,13 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.loading import fetch
-from pytest_rag.conclusion import STOPPED_EARLY, publish
-from pytest_rag.errors import UsageError
 from pytest_rag.model.report import Report
 from pytest_rag.model.result import CaseResult
-from pytest_rag.planning.options import data_request
-from pytest_rag.planning.resuming import still_needed
 from pytest_rag.plugin.gates import log_verdict
 from pytest_rag.plugin.keys import SWITCHBOARD
 from pytest_rag.plugin.ledger import Ledger
@@ -24,8 +22,10 @@ from pytest_rag.plugin.run import Run, refusal, refusing
 from pytest_rag.plugin.scheduling import extend_scheduler
 from pytest_rag.plugin.switchboard import Switchboard
 from pytest_rag.reports.folder import retire
-from pytest_rag.store.replies import finish
-from pytest_rag.text import one_line
+from pytest_rag.run.finish import STOPPED_EARLY, publish
+from pytest_rag.run.options import data_request
+from pytest_rag.run.resume import still_needed
+from pytest_rag.store.responses import finish
 from pytest_rag.verdict.decision import exit_code
 from pytest_rag.verdict.early import EarlyStop
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 import pytest
 
+from pytest_rag.base.text import one_line, printable
 from pytest_rag.model.report import GateResult, Report
-from pytest_rag.text import one_line, printable
 from pytest_rag.verdict.decision import exit_code
 
 Outcome = Literal["passed", "failed", "skipped"]

@@ -9,11 +9,11 @@ from types import ModuleType
 
 import pytest
 
-from pytest_rag.files import ensure_untracked_folder, replacing, unwritable
-from pytest_rag.git import STUB_FILE, STUB_TEXT
-from pytest_rag.planning.planner import GENERATED_TEST
+from pytest_rag.base.files import ensure_untracked_folder, replacing, unwritable
 from pytest_rag.plugin.internals import system_fixture
 from pytest_rag.plugin.run import Run
+from pytest_rag.run.git import STUB_FILE, STUB_TEXT
+from pytest_rag.run.session import GENERATED_TEST
 
 JUDGE_TEST = f"{GENERATED_TEST}_judge"
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from pytest_rag.base.text import clip, well_formed
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.plugin.link import RESULT_ATTRIBUTE, Listing
-from pytest_rag.runner.results import errored, joined, revised
-from pytest_rag.text import clip, well_formed
+from pytest_rag.run.score import errored, joined, revised
 
 _CRASH = "???"
 # What xdist 3.8 appends under --dist=loadgroup.

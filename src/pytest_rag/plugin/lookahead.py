@@ -9,7 +9,7 @@ import pytest
 from pytest_rag.model.result import CaseResult
 from pytest_rag.plugin import internals, output
 from pytest_rag.plugin.selection import ASSIGNMENT
-from pytest_rag.runner.suite import SuiteRunner
+from pytest_rag.run.runner import SuiteRunner
 
 
 class Lookahead:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.plugin.internals import config_value, option
 from pytest_rag.reports.folder import retire_early
 from pytest_rag.settings.resolution import gather, resolve

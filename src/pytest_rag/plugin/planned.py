@@ -10,14 +10,14 @@ import pytest
 
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
-from pytest_rag.planning.plan import Plan
-from pytest_rag.planning.planner import GENERATED_TEST
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.garbage import long_lived
 from pytest_rag.plugin.generated import JUDGE_TEST, GeneratedModule
 from pytest_rag.plugin.run import Run
 from pytest_rag.plugin.selection import ASSIGNMENT, Assignment, Collected
-from pytest_rag.runner.job import Task
+from pytest_rag.run.job import Task
+from pytest_rag.run.plan import Plan
+from pytest_rag.run.session import GENERATED_TEST
 from pytest_rag.settings.values import Settings
 
 

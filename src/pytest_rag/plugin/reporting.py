@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pytest_rag.conclusion import conclude, run_info
 from pytest_rag.model.report import Report
 from pytest_rag.plugin.ledger import Ledger
 from pytest_rag.plugin.run import Run
+from pytest_rag.run.finish import conclude, run_info
 
 
 def decided(

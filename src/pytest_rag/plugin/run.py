@@ -14,20 +14,20 @@ from pathlib import Path
 
 import pytest
 
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import printable
 from pytest_rag.benchmarks.loading import identity
-from pytest_rag.catalog import Catalog
-from pytest_rag.errors import UsageError
-from pytest_rag.planning.options import data_request
-from pytest_rag.planning.planner import Planner
 from pytest_rag.plugin import options
 from pytest_rag.plugin.internals import unknown_rag_keys
 from pytest_rag.plugin.keys import REPLACED, SURPRISES, SWITCHBOARD
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.options import data_request
+from pytest_rag.run.session import Planner
 from pytest_rag.settings.resolution import gather, resolve, resolve_marker
 from pytest_rag.settings.sources import EXPLICIT, Source, check_config_keys
 from pytest_rag.settings.table import SETTINGS
 from pytest_rag.settings.values import Settings
-from pytest_rag.store.replies import finish
-from pytest_rag.text import printable
+from pytest_rag.store.responses import finish
 
 _NOT_FOR_ONE_CASE = (
     *("save_baseline", "shard", "resume", "stop_early", "allow_partial", "concurrency"),

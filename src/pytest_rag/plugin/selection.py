@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import pytest
 
-from pytest_rag.errors import UsageError
-from pytest_rag.planning.measures import portable
-from pytest_rag.planning.plan import Plan
+from pytest_rag.base.errors import UsageError
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.link import Listing, Manifest
 from pytest_rag.plugin.run import Run
-from pytest_rag.runner.job import Task
+from pytest_rag.run.job import Task
+from pytest_rag.run.plan import Plan
+from pytest_rag.run.rules import portable
 from pytest_rag.settings.table import BY_KEYWORD
 from pytest_rag.verdict.excuses import Excuses
 

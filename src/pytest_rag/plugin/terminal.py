@@ -7,12 +7,12 @@ from collections.abc import Generator
 
 import pytest
 
-from pytest_rag.conclusion import on_github
+from pytest_rag.base.text import plural
 from pytest_rag.model.report import Report
 from pytest_rag.plugin.controller import Controller
 from pytest_rag.reports.github import annotations as github_annotations
 from pytest_rag.reports.terminal import summary_lines
-from pytest_rag.text import plural
+from pytest_rag.run.finish import on_github
 
 _FAILURES_SHOWN = 5
 _MARKUP = {

@@ -9,19 +9,19 @@ from warnings import WarningMessage
 
 import pytest
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.redaction import Redactor
+from pytest_rag.base.text import clip, printable, well_formed
 from pytest_rag.model.result import CaseResult
-from pytest_rag.planning.plan import Plan
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.link import RESULT_ATTRIBUTE, Link
 from pytest_rag.plugin.lookahead import Lookahead
 from pytest_rag.plugin.run import Run
 from pytest_rag.plugin.selection import ASSIGNMENT, Selection
-from pytest_rag.redaction import Redactor
 from pytest_rag.reports.terminal import describe_miss
-from pytest_rag.runner.results import not_run
-from pytest_rag.runner.suite import SuiteRunner
-from pytest_rag.text import clip, printable, well_formed
+from pytest_rag.run.plan import Plan
+from pytest_rag.run.runner import SuiteRunner
+from pytest_rag.run.score import not_run
 from pytest_rag.verdict.excuses import Excuses
 
 _RESULT = pytest.StashKey[CaseResult]()

@@ -5,8 +5,8 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from pytest_rag.errors import UsageError
-from pytest_rag.text import one_line
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 
 MAX_UNZIPPED_BYTES = 50 * 10**9
 MAX_MEMBERS = 100_000

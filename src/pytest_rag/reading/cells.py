@@ -11,8 +11,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from pytest_rag.base.text import one_line, well_formed
 from pytest_rag.reading import limits
-from pytest_rag.text import one_line, well_formed
 
 SHEET_ERROR = object()
 """Stands for a cell that shows #N/A, #REF! or the like: it is neither blank nor text."""

@@ -5,9 +5,9 @@ import re
 from html.parser import HTMLParser
 from pathlib import Path
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line, well_formed
 from pytest_rag.reading.opening import whole_bytes
-from pytest_rag.text import one_line, well_formed
 
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "title"})
 _BLOCK = re.compile(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pytest_rag.errors import UsageError
-from pytest_rag.text import one_line, plural
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line, plural
 
 _SHOWN = 3
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from pytest_rag.base.text import one_line
 from pytest_rag.reading.cells import is_blank
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
-from pytest_rag.text import one_line
 
 RoleOf = Callable[[str], str | None]
 """What a column of this name would hold, if the caller knows the name."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.reading import limits
 
 _GZIP = b"\x1f\x8b"

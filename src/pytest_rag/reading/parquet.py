@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.reading.opening import first_bytes, whole_bytes
-from pytest_rag.text import one_line
 
 # Rows of Natural Questions hold a whole web page each.
 _BATCH = 32

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.reading.json_stream import BadJson, JsonStream
 from pytest_rag.reading.opening import open_text
 from pytest_rag.reading.parquet import is_parquet, parquet_rows

@@ -4,12 +4,12 @@ import io
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.grids import RoleOf, Row, filled, find_header
 from pytest_rag.reading.opening import first_bytes, whole_bytes
 from pytest_rag.reading.xlsx import Looks, cell_looks
-from pytest_rag.text import one_line
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import yaml
 
+from pytest_rag.base.text import one_line
 from pytest_rag.reading import limits
 from pytest_rag.reading.findings import Findings
-from pytest_rag.text import one_line
 
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

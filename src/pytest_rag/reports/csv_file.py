@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 
+from pytest_rag.base.text import clip, printable
 from pytest_rag.model.report import Report
 from pytest_rag.model.result import CaseResult
-from pytest_rag.text import clip, printable
 
 _Cell = str | float | None
 

@@ -4,15 +4,15 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from pytest_rag.errors import UsageError
-from pytest_rag.files import ensure_untracked_folder, replacing
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.files import ensure_untracked_folder, replacing
+from pytest_rag.base.text import one_line
 from pytest_rag.model.report import Report
 from pytest_rag.reports.csv_file import render_csv
 from pytest_rag.reports.json_file import render_json
 from pytest_rag.reports.markdown import render_markdown
 from pytest_rag.reports.page.render import PAGE_FILE, render_page
 from pytest_rag.reports.reading import REPORT_FILE
-from pytest_rag.text import one_line
 
 Renderer = Callable[[Report], str | Iterable[str]]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.model.report import Report
 from pytest_rag.reports import phrases, ranking
 from pytest_rag.reports.markdown import render_markdown
-from pytest_rag.text import one_line
 from pytest_rag.verdict.decision import exit_code
 
 _SHOWN_OF_A_LEVEL = 10

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
+from pytest_rag.base.text import well_formed
 from pytest_rag.model.report import Report
-from pytest_rag.text import well_formed
 
 
 def render_json(report: Report) -> Iterator[str]:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_rag.base.text import one_line
 from pytest_rag.model.comparison import MetricChange
 from pytest_rag.model.report import Report, Suite
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports import phrases, ranking
-from pytest_rag.text import one_line
 
 # GitHub takes 65,536 characters. Bytes are the stricter count, and a bot may add a line.
 _COMMENT_BYTES = 60_000

@@ -4,13 +4,13 @@ import math
 import shlex
 from collections.abc import Mapping, Sized
 
+from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import Estimate, GateResult, MetricSummary, Report, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.rules import with_slice
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.text import plural
 from pytest_rag.verdict.coverage import has_score, has_whole_score
 from pytest_rag.verdict.regression import BASELINE
 

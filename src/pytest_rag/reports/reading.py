@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.redaction import Redactor
+from pytest_rag.base.text import one_line
 from pytest_rag.model.report import REPORT_FORMAT, Report
-from pytest_rag.redaction import Redactor
-from pytest_rag.text import one_line
 
 REPORT_FILE = "report.json"
 

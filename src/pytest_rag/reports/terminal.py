@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pytest_rag.base.text import clip, one_line, plural, printable
 from pytest_rag.model.report import Report, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports import phrases, ranking
 from pytest_rag.reports.page.render import PAGE_FILE
-from pytest_rag.text import clip, one_line, plural, printable
 from pytest_rag.verdict.causes import with_cause
 from pytest_rag.verdict.rulings import figure
 

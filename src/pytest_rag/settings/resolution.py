@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.model.rules import Threshold
 from pytest_rag.settings.sources import EXPLICIT, Source, load_env_file, project_config, variables
 from pytest_rag.settings.table import BY_KEYWORD, SETTINGS, Setting
 from pytest_rag.settings.values import PARSERS, Settings, listed
-from pytest_rag.text import one_line
 
 _OF_THE_WHOLE_RUN = ("shard", "cache_dir", "report_dir", "env_file")
 _OF_ONE_BENCHMARK = ("data", "split", "corpus", "columns", "answers")

@@ -13,7 +13,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.settings.table import BY_KEYWORD, JUDGE_KEY_VARIABLE, SETTINGS, Setting
 
 Kind = Literal["keyword", "flag", "variable", "config"]

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
-from pytest_rag.doc_ids import DocMatch
-from pytest_rag.errors import suggest
+from pytest_rag.base.errors import suggest
+from pytest_rag.model.doc_ids import DocMatch
 from pytest_rag.model.report import Shard
 from pytest_rag.model.rules import ErrorAllowance, Gate, Threshold
-from pytest_rag.spec import parse_spec, split_outside_brackets
-from pytest_rag.verdict.grammar import (
+from pytest_rag.model.spec import parse_spec, split_outside_brackets
+from pytest_rag.settings.grammar import (
     parse_allowance,
     parse_gate,
     parse_threshold,

@@ -11,8 +11,8 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pytest_rag.errors import UsageError
-from pytest_rag.files import ensure_untracked_folder
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.files import ensure_untracked_folder
 from pytest_rag.store.schema import MIGRATIONS
 
 T = TypeVar("T")

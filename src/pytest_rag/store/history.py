@@ -5,11 +5,11 @@ import sqlite3
 
 from pydantic import ValidationError
 
+from pytest_rag.base.text import well_formed
 from pytest_rag.model.base import Frozen
 from pytest_rag.model.report import Counts, MetricSummary, Report, RunInfo, Suite, Verdict
 from pytest_rag.model.result import Status
 from pytest_rag.store.database import Store, decoded
-from pytest_rag.text import well_formed
 
 MOST_ENTRIES = 5_000
 MOST_CASE_BYTES = 32 * 2**20

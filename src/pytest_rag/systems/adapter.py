@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
-from pytest_rag.systems.replies import as_response, as_retrieved
+from pytest_rag.systems.responses import as_response, as_retrieved
 
 DEFAULT_DEPTH = 10
 

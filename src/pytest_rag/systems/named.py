@@ -3,8 +3,8 @@
 import inspect
 from pathlib import Path
 
-from pytest_rag.errors import UsageError, suggest
-from pytest_rag.importing import imported
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.importing import imported
 
 BUILT_IN = "bm25"
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_rag.base.text import one_line, plural
+from pytest_rag.benchmarks.golden.names import role_of
 from pytest_rag.benchmarks.ids import settle_ids
-from pytest_rag.benchmarks.own.names import role_of
 from pytest_rag.model.case import Case
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.response import Response
@@ -16,7 +17,6 @@ from pytest_rag.reading.cells import as_text, is_blank
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 from pytest_rag.systems.recordings import columns_among, read_recording, response_in
-from pytest_rag.text import one_line, plural
 
 _REPLY = ("answer", "contexts", "doc_ids")
 _JOINED = re.compile(r"\S\|\S")

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_rag.benchmarks.own.names import CLEAR, RECORDED, VAGUE, first_named, keys
+from pytest_rag.benchmarks.golden.names import CLEAR, RECORDED, VAGUE, first_named, keys
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.report import REPORT_FORMAT
 from pytest_rag.model.response import Context, Response

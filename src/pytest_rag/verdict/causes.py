@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from pytest_rag.metrics.ranking import is_quoted
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite, gold_key
+from pytest_rag.model.ranking import is_quoted
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.score import MetricInfo

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.comparison import Comparison, MetricChange
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import with_slice
-from pytest_rag.text import one_line, plural
 from pytest_rag.verdict.coverage import Coverage, why_unscored
 from pytest_rag.verdict.gates import some_ids
 from pytest_rag.verdict.measure import MetricMeasure

@@ -1,11 +1,11 @@
 """Rules that could never decide anything are refused before any paid call."""
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.text import one_line, plural
 from pytest_rag.verdict.measure import PassMeasure, in_slice
 from pytest_rag.verdict.pairing import paired_passing, wanted_metrics
 

@@ -9,9 +9,9 @@ from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import PASS_RATE
 from pytest_rag.verdict.causes import Moves, cause_of, tally
 from pytest_rag.verdict.differences import Differences
-from pytest_rag.verdict.intervals import is_clustered
 from pytest_rag.verdict.measure import Measure, MetricMeasure
 from pytest_rag.verdict.pairing import pair_cases, shared_metrics, tested_measures, wanted_metrics
+from pytest_rag.verdict.stats.intervals import is_clustered
 from pytest_rag.verdict.summaries import by_label, sliced
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
-from pytest_rag.text import one_line, plural
 from pytest_rag.verdict.measure import MetricMeasure
 
 _GOLD = ("expected", "evidence", "relevant", "answerable")

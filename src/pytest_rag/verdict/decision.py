@@ -6,13 +6,13 @@ Whatever should make the exit code 1 is an unexcused case or a gate result that 
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.comparison import Comparison
 from pytest_rag.model.report import Report, RunInfo, Suite, Verdict
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.rules import NEW_MISSES
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line, plural
 from pytest_rag.verdict import gates, rulings
 from pytest_rag.verdict.comparison import Contrast, variant_comparison
 from pytest_rag.verdict.coverage import is_unreported

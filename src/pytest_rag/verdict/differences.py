@@ -9,9 +9,9 @@ from functools import cached_property
 
 from pytest_rag.model.comparison import Finding, MetricChange
 from pytest_rag.model.rules import Rules
-from pytest_rag.verdict import intervals, signflip
 from pytest_rag.verdict.measure import Measure
 from pytest_rag.verdict.pairing import Pair
+from pytest_rag.verdict.stats import intervals, signflip
 from pytest_rag.verdict.thresholds import ROUNDING, reaches
 
 

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
-from pytest_rag.text import one_line, plural
 from pytest_rag.verdict import rulings
 from pytest_rag.verdict.coverage import Coverage, has_score, has_whole_score, why_unscored
-from pytest_rag.verdict.intervals import mean_of
 from pytest_rag.verdict.measure import Measure, MetricMeasure, PassMeasure, count_lacking, in_slice
 from pytest_rag.verdict.pairing import pair_cases, paired_passing
 from pytest_rag.verdict.rulings import Ruling, figure
+from pytest_rag.verdict.stats.intervals import mean_of
 from pytest_rag.verdict.thresholds import reaches
 
 SCORES = "scores"

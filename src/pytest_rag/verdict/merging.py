@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.model.report import Report, RunInfo, Suite
 from pytest_rag.model.result import CaseResult
-from pytest_rag.text import one_line
 
 _MOST_NAMED = 10
 _FILES_DIFFER = (

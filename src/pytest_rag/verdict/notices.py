@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import NEW_MISSES, Gate
-from pytest_rag.text import plural
 from pytest_rag.verdict.early import EarlyStop
 from pytest_rag.verdict.gates import cases_of, measure_of
-from pytest_rag.verdict.intervals import Z, estimate, is_clustered
 from pytest_rag.verdict.pairing import count_lost, pair_cases, shared_metrics
+from pytest_rag.verdict.stats.intervals import Z, estimate, is_clustered
 
 # The normal points for a one-sided 5% and for a power of 80%.
 _DETECTABLE_ERRORS = 1.645 + 0.842

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.report import RunInfo, Suite, Verdict
 from pytest_rag.model.rules import SAVE_BASELINE
-from pytest_rag.text import one_line, plural
 from pytest_rag.verdict.caveats import caveats, gaps, place, reuse
 from pytest_rag.verdict.coverage import why_unscored
 from pytest_rag.verdict.excuses import fails

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import Comparison, MetricChange
 from pytest_rag.model.report import GateResult
 from pytest_rag.model.rules import NEW_MISSES, Rules
-from pytest_rag.text import plural
 from pytest_rag.verdict import rulings
 from pytest_rag.verdict.comparison import Contrast
 from pytest_rag.verdict.differences import Differences
@@ -14,7 +14,7 @@ from pytest_rag.verdict.early import EARLY_SHARE, EarlyStop, Stop
 from pytest_rag.verdict.measure import MetricMeasure, count_lacking
 from pytest_rag.verdict.pairing import count_lost, first_metrics, wanted_metrics
 from pytest_rag.verdict.rulings import Ruling
-from pytest_rag.verdict.signflip import holm
+from pytest_rag.verdict.stats.signflip import holm
 
 BASELINE = "baseline"
 

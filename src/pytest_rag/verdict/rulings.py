@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from pytest_rag.base.text import plural
 from pytest_rag.model.report import GateResult, Verdict
 from pytest_rag.model.rules import Rules
-from pytest_rag.text import plural
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pytest_rag.model.report import Counts, Estimate, MetricSummary, Slice, Suit
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.verdict.causes import shows_retrieval, tally, with_cause
-from pytest_rag.verdict.intervals import estimate, is_clustered
+from pytest_rag.verdict.stats.intervals import estimate, is_clustered
 
 MOST_LABELS = 12
 MOST_VALUES = 25

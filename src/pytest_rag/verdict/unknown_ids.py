@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from pytest_rag.doc_ids import mode_that_matches
+from pytest_rag.base.text import one_line
+from pytest_rag.model.doc_ids import mode_that_matches
 from pytest_rag.model.report import Suite
-from pytest_rag.text import one_line
 from pytest_rag.verdict import rulings
 from pytest_rag.verdict.rulings import Ruling
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_rag.errors import UsageError
-from pytest_rag.text import one_line, plural
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line, plural
 
 if TYPE_CHECKING:
     from pytest_rag.model.baseline import BaselineSuite
@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.baselines.file import check_saveable, read_suites, save
-    from pytest_rag.baselines.fitness import why_not_saveable
+    from pytest_rag.reports.baseline_file import check_saveable, read_suites, save
     from pytest_rag.reports.reading import read_report
+    from pytest_rag.verdict.saving import why_not_saveable
 
     report, path = read_report(options.report), options.baseline
     if report.run.shard is not None:

@@ -8,9 +8,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import printable
 from pytest_rag.settings.table import SETTINGS
-from pytest_rag.text import printable
 
 if TYPE_CHECKING:
     from pytest_rag.metrics.bound import Metric
@@ -64,14 +64,14 @@ def run(options: argparse.Namespace) -> int:
 def _calibrate(options: argparse.Namespace, settings: Settings, store: Store) -> bool:
     from uuid import uuid4
 
-    from pytest_rag.catalog import Catalog
+    from pytest_rag.base.redaction import Redactor
     from pytest_rag.cli.agreement import account, scored
     from pytest_rag.cli.labels import read_labels
     from pytest_rag.cli.needs import check_needs
     from pytest_rag.metrics.binding import bind
-    from pytest_rag.planning.options import metric_setup
     from pytest_rag.reading.findings import Findings
-    from pytest_rag.redaction import Redactor
+    from pytest_rag.run.catalog import Catalog
+    from pytest_rag.run.options import metric_setup
 
     findings = Findings(str(options.labels))
     # A project's own `columns` setting describes its golden set, which is another file.

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_rag.errors import UsageError
-from pytest_rag.text import one_line, plural, printable
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line, plural, printable
 
 if TYPE_CHECKING:
-    from pytest_rag.benchmarks.own.rows import GoldenSet
+    from pytest_rag.benchmarks.golden.rows import GoldenSet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from dataclasses import replace
 
-    from pytest_rag.benchmarks.own.loading import read_golden_set
-    from pytest_rag.planning.options import data_request
+    from pytest_rag.benchmarks.golden.loading import read_golden_set
     from pytest_rag.reading.findings import Findings
+    from pytest_rag.run.options import data_request
     from pytest_rag.settings.resolution import standalone_settings
 
     given = {name: getattr(options, name) for name in ("columns", "corpus", "split")}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
 
 if TYPE_CHECKING:
     from pytest_rag.model.report import RunInfo, Suite
@@ -32,12 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.baselines.file import read_suites
-    from pytest_rag.catalog import Catalog
+    from pytest_rag.base.redaction import Redactor
     from pytest_rag.cli.stored_runs import baseline_for, pronounce, report_file
-    from pytest_rag.conclusion import publish
-    from pytest_rag.redaction import Redactor
+    from pytest_rag.reports.baseline_file import read_suites
     from pytest_rag.reports.folder import retire, retire_early
+    from pytest_rag.run.catalog import Catalog
+    from pytest_rag.run.finish import publish
     from pytest_rag.verdict.checks import check_rules
     from pytest_rag.verdict.decision import decide
     from pytest_rag.verdict.excuses import restated
@@ -64,8 +64,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _results(path: Path) -> tuple[list[Suite], RunInfo]:
-    from pytest_rag.baselines.file import is_baseline, read_suites
     from pytest_rag.model.report import RunInfo
+    from pytest_rag.reports.baseline_file import is_baseline, read_suites
     from pytest_rag.reports.reading import read_report
 
     if is_baseline(path):
@@ -120,7 +120,7 @@ def _given(options: argparse.Namespace, setting: str) -> list[Any]:
 def _spelt(text: str, suite: Suite) -> list[str]:
     """The suite's own spelling of each metric that the text names."""
     from pytest_rag.model.rules import NEW_MISSES, PASS_RATE
-    from pytest_rag.spec import parse_spec
+    from pytest_rag.model.spec import parse_spec
 
     spec = parse_spec(text)
     known = {name.casefold(): name for name in (*suite.metrics, PASS_RATE, NEW_MISSES)}

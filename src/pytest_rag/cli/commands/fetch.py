@@ -3,8 +3,8 @@
 import argparse
 from dataclasses import replace
 
-from pytest_rag.errors import UsageError
-from pytest_rag.text import printable
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pytest_rag.benchmarks.loading import fetch, load
-    from pytest_rag.catalog import Catalog
-    from pytest_rag.planning.options import data_request
+    from pytest_rag.run.catalog import Catalog
+    from pytest_rag.run.options import data_request
     from pytest_rag.settings.resolution import standalone_settings
 
     benchmarks = Catalog.discover().benchmarks

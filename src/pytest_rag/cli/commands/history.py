@@ -7,9 +7,9 @@ import sys
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from pytest_rag.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.text import one_line, printable
 from pytest_rag.reports import phrases
-from pytest_rag.text import one_line, printable
 
 if TYPE_CHECKING:
     from pytest_rag.store.database import Store
@@ -88,7 +88,7 @@ def _suites(found: dict[int, Entry], wanted: str | None) -> dict[str, dict[int, 
 
 
 def _metric(text: str, suites: dict[str, dict[int, Entry]]) -> str:
-    from pytest_rag.spec import parse_spec
+    from pytest_rag.model.spec import parse_spec
 
     known = {name for runs in suites.values() for run in runs.values() for name in run.metrics}
     if (name := text if text in known else str(parse_spec(text))) in known:

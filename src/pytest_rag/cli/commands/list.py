@@ -9,12 +9,12 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
+from pytest_rag.base.text import one_line
 from pytest_rag.settings.table import SETTINGS
-from pytest_rag.text import one_line
 
 if TYPE_CHECKING:
-    from pytest_rag.catalog import Catalog
     from pytest_rag.metrics.definition import Definition
+    from pytest_rag.run.catalog import Catalog
 
 _TOPICS = ("metrics", "benchmarks", "settings")
 _CUTOFFS = {"never": "", "optional": "[@k]", "required": "@k"}
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.catalog import Catalog
+    from pytest_rag.run.catalog import Catalog
 
     sections: list[str] = []
     if options.topic != "settings":

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 
 if TYPE_CHECKING:
     from pytest_rag.model.baseline import BaselineSuite
@@ -28,11 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.baselines.file import check_saveable
-    from pytest_rag.catalog import Catalog
     from pytest_rag.cli.stored_runs import pronounce, report_file
-    from pytest_rag.conclusion import conclude, publish
+    from pytest_rag.reports.baseline_file import check_saveable
     from pytest_rag.reports.folder import retire, retire_early
+    from pytest_rag.run.catalog import Catalog
+    from pytest_rag.run.finish import conclude, publish
     from pytest_rag.settings.resolution import standalone_settings
     from pytest_rag.store.database import Store
 
@@ -57,8 +57,8 @@ def _read(
     paths: list[Path], baseline: Path | None, root: Path
 ) -> tuple[list[Suite], dict[str, BaselineSuite], RunInfo]:
     from pytest_rag.cli.stored_runs import baseline_for, with_rules
-    from pytest_rag.planning.measures import portable
     from pytest_rag.reports.reading import read_report
+    from pytest_rag.run.rules import portable
     from pytest_rag.verdict.checks import check_rules
     from pytest_rag.verdict.excuses import restated
     from pytest_rag.verdict.merging import merged

@@ -15,10 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.catalog import Catalog
     from pytest_rag.cli.stored_runs import report_file, show
     from pytest_rag.reports.folder import retire, write
     from pytest_rag.reports.reading import REPORT_FILE, read_report
+    from pytest_rag.run.catalog import Catalog
 
     source = report_file(options.report)
     report = read_report(source)

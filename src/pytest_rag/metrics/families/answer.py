@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
 from pytest_rag.metrics.styles import locomo, squad, uda
 from pytest_rag.metrics.words import NO_PUNCTUATION
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 _STYLES = {
     "unicode": squad.UNICODE,

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 
+from pytest_rag.base.text import plural
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
-from pytest_rag.metrics.ranking import Ranking, distinct_documents, lacks_passages
 from pytest_rag.model.case import Case
+from pytest_rag.model.ranking import Ranking, distinct_documents, lacks_passages
 from pytest_rag.model.score import Score
-from pytest_rag.text import plural
 
 
 @defines("multihop_hit", "retrieval", cutoff="required", aliases=("multihop_hits",))

@@ -15,10 +15,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer, Setup, defines
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 _CHILD = Path(__file__).parent.parent / "code_child.py"
 # The rest of the environment stays behind, since it holds the project's keys.

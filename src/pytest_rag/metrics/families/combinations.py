@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer, Setup, defines

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.judge.prompting import (
     briefing,
     fenced,

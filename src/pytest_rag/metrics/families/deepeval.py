@@ -5,7 +5,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics import deepeval_kinds as kinds
 from pytest_rag.metrics.deepeval_kinds import ANSWER, CONTEXT, EXPECTED, INPUT, RETRIEVED
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
@@ -20,7 +21,6 @@ from pytest_rag.metrics.judging import (
 from pytest_rag.metrics.logic import logic_hash
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 _RESERVED_OPTIONS = ("async_mode", "eval_mode", "system_one_model", "threshold")
 _READS = {RETRIEVED: "context_texts", CONTEXT: "grounds"}

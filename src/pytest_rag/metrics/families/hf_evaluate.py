@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.metrics.custom import Range, as_score, checked_range
 from pytest_rag.metrics.definition import (
     Attempt,

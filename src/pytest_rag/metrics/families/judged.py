@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from pytest_rag.base.text import clip, plural
 from pytest_rag.judge.prompting import briefing, fenced, numbered, wording
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
 from pytest_rag.metrics.judging import (
@@ -20,7 +21,6 @@ from pytest_rag.metrics.judging import (
 )
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
-from pytest_rag.text import clip, plural
 
 _LONGEST_REASON = 2000
 _TEXTS = ["context_texts"]

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
 from pytest_rag.metrics.extras import borrowed, installed, loading, require
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 _MOST_TOKENS = 512
 # Far more than those tokens hold. It spares the tokenizer a megabyte that it would throw away.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import NonNegativeFloat
 
-from pytest_rag.errors import UsageError
+from pytest_rag.base.errors import UsageError
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
-from pytest_rag.metrics.ranking import Ranking, by_text, lacks_passages, ranked
 from pytest_rag.model.case import Case
+from pytest_rag.model.ranking import Ranking, by_text, lacks_passages, ranked
 from pytest_rag.model.score import Score
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics.match.coverage import Finding, covers
 from pytest_rag.metrics.match.doubts import only_guesses
 from pytest_rag.metrics.match.echoes import only_echoes
@@ -11,7 +12,6 @@ from pytest_rag.metrics.match.polar import gold_polarity, polarity
 from pytest_rag.metrics.match.terms import is_number
 from pytest_rag.metrics.prose import without_marks, without_question, without_reasoning
 from pytest_rag.model.score import Score
-from pytest_rag.text import one_line
 
 _ASIDE = re.compile(r"\([^()]*\)|, (?:who|which|whose|also|aka)\b.*", re.DOTALL)
 _LONGEST_EITHER_OR = 7

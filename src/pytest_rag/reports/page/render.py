@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from importlib import resources
 from urllib.parse import urlencode
 
+from pytest_rag.base.text import plural, well_formed
 from pytest_rag.model.report import Report
 from pytest_rag.reports import phrases, ranking
 from pytest_rag.reports.page import case_data, charts, tables
-from pytest_rag.text import plural, well_formed
 
 PAGE_FILE = "report.html"
 

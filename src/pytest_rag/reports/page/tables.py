@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import MetricChange
 from pytest_rag.model.report import Estimate, MetricSummary, Report, Slice, Suite
 from pytest_rag.reports import phrases, ranking
 from pytest_rag.reports.page import charts
-from pytest_rag.text import plural
 from pytest_rag.verdict.causes import shows_retrieval
 from pytest_rag.verdict.gates import percentile
 

@@ -1,0 +1,1 @@
+"""Gets a published benchmark's files, once."""

@@ -1,1 +1,0 @@
-"""From settings to a suite that is ready to run."""

@@ -1,1 +1,0 @@
-"""Asks the system and scores its replies."""

@@ -1,0 +1,1 @@
+"""The statistics. They know numbers, and nothing of cases or rules."""
