@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_rag import Case, Response
+from pytest_rag.base import calls
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Attempt, Setup
@@ -78,7 +79,7 @@ def data_sets(folder: Path) -> dict[str, list[Judged]]:
 def agreement(spelling: str, rows: list[Judged]) -> tuple[float, float]:
     """Cohen's kappa, and the share of wrong answers that pass. A score of 0.5 passes."""
     metric = bind_one(spelling, Setup(registry.known()))
-    pairs = [((metric.score(row.attempt).value or 0) >= 0.5, row.right) for row in rows]
+    pairs = [((calls.run(metric.score(row.attempt)).value or 0) >= 0.5, row.right) for row in rows]
     passed, right = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
     observed = sum(ours == theirs for ours, theirs in pairs) / len(pairs)
     chance = passed * right + (1 - passed) * (1 - right)
@@ -91,7 +92,7 @@ def milliseconds(attempts: list[Attempt]) -> float:
     metric = bind_one("match", Setup(registry.known()))
     started = time.process_time()
     for attempt in attempts:
-        metric.score(attempt)
+        calls.run(metric.score(attempt))
     return 1000 * (time.process_time() - started) / len(attempts)
 
 

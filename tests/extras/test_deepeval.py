@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_rag import UsageError
+from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt
 from pytest_rag.metrics.deepeval_kinds import KINDS
 from support.judge_server import JudgeServer, error
@@ -169,14 +170,14 @@ def test_a_halt_or_a_failure_is_never_swallowed(bench, server, name):
 def test_the_budget_holds(bench, server):
     metric = bench.metric("deepeval:Faithfulness", budget=2)
     with pytest.raises(Halt):
-        metric.score(attempt())
+        calls.run(metric.score(attempt()))
     assert len(server.requests) == 2
 
 
 def test_a_users_own_metrics(bench, server):
     unjudged = bench.metric("deepeval:own_metrics:Length(limit=20)", model=None)
     unjudged.prepare()
-    score = unjudged.score(attempt())
+    score = calls.run(unjudged.score(attempt()))
     assert (score.value, score.reason) == (0.25, "counted")
     assert bench.score("deepeval:own_metrics.Forgiving").reason == "because"
     assert bench.score("deepeval:deepeval.metrics:AnswerRelevancyMetric").value == 1

@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_rag import UsageError
+from pytest_rag.base import calls
 from support.attempts import bound, scored
 
 MODULE = """
@@ -61,7 +62,10 @@ def test_load_arguments_and_the_choice_of_key(same):
 def test_a_whole_suite_is_computed_at_once(same):
     metric = bound(f"{same}(suite=true)")
     assert metric.info.whole_suite
-    assert metric.score_suite(["a", "b", "c", "d"], [["a"], ["x"], ["c"], ["d"]]).value == 0.75
+    assert (
+        calls.run(metric.score_suite(["a", "b", "c", "d"], [["a"], ["x"], ["c"], ["d"]])).value
+        == 0.75
+    )
 
 
 @pytest.mark.parametrize(("options", "cause"), [("frist=3", "frist"), ("key=f2", "same, loaded")])

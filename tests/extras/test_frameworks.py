@@ -21,7 +21,7 @@ from llama_index.core.schema import NodeWithScore, TextNode
 from pydantic import BaseModel
 
 from pytest_rag import Context, Response
-from pytest_rag.base.calls import call
+from pytest_rag.base.calls import call, run
 from pytest_rag.systems.responses import UnknownShape, as_response, as_retrieved
 
 QUESTION = "Which city?"
@@ -31,7 +31,7 @@ ANSWER = "It is Paris."
 
 def understood(ask):
     """The answer, and each context's text and id. `ask` is called as a system would be."""
-    response = as_response(call(ask))
+    response = as_response(run(call(ask)))
     return response.answer, [(context.text, context.doc_id) for context in response.contexts]
 
 

@@ -10,6 +10,7 @@ import numpy
 import pytest
 
 from pytest_rag import Context, Score, UsageError, metric
+from pytest_rag.base import calls
 from pytest_rag.metrics import extras, registry
 from support.attempts import bound, scored
 
@@ -129,7 +130,7 @@ def test_a_function_of_predictions_and_references_scores_a_suite():
         return len(set(predictions)) / len(references)
 
     assert bound("variety").info.whole_suite
-    assert bound("variety").score_suite(["a", "a"], [["x"], ["y"]]).value == 0.5
+    assert calls.run(bound("variety").score_suite(["a", "a"], [["x"], ["y"]])).value == 0.5
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import string
 import pytest
 
 from pytest_rag import Context, score
+from pytest_rag.base import calls
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Setup
@@ -107,7 +108,7 @@ def test_bleu(oracle):
 def test_corpus_bleu(oracle, name, options):
     metric = bind_one(f"corpus_bleu({options})", Setup(registry.known()))
     for given, wanted in oracle("bleu_corpus"):
-        value = metric.score_suite(given["predictions"], given["golds"]).value
+        value = calls.run(metric.score_suite(given["predictions"], given["golds"])).value
         assert value == pytest.approx(wanted[name], abs=1e-9), given
 
 

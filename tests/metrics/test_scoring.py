@@ -1,6 +1,7 @@
 import pytest
 
 from pytest_rag import Case, Response, UsageError, score
+from pytest_rag.base import calls
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.binding import bind, bind_one
 from pytest_rag.metrics.definition import Attempt, Definition, Scorer, Setup
@@ -63,8 +64,8 @@ def test_a_benchmark_says_what_plain_f1_means():
     implied = {"benchmark_options": {"f1": {"style": "hotpotqa"}}}
     plain, own = metric("f1", **implied), metric("f1(style=squad)", **implied)
     attempt = Attempt(CASE, Response("Yes, it is."))
-    assert (plain.name, plain.score(attempt).value) == ("f1", 0)
-    assert (own.name, own.score(attempt).value) == ("f1(style=squad)", 0.5)
+    assert (plain.name, calls.run(plain.score(attempt)).value) == ("f1", 0)
+    assert (own.name, calls.run(own.score(attempt)).value) == ("f1(style=squad)", 0.5)
     assert plain.info.signature == "f1(style=hotpotqa)|v1"
 
 
@@ -82,9 +83,12 @@ def test_each_cut_off_is_a_metric_that_needs_no_answer():
 @pytest.mark.parametrize(("name", "wanted"), [("latency", 1.5), ("tokens", 0), ("cost", 12.5)])
 def test_costs_are_unbounded_and_null_when_unknown(name, wanted):
     cost = metric(name)
-    assert cost.score(Attempt(CASE, Response(tokens=0, cost=12.5), latency=1.5)).value == wanted
+    assert (
+        calls.run(cost.score(Attempt(CASE, Response(tokens=0, cost=12.5), latency=1.5))).value
+        == wanted
+    )
     assert not cost.info.higher_is_better
-    unknown = cost.score(Attempt(CASE, Response("yes")))
+    unknown = calls.run(cost.score(Attempt(CASE, Response("yes"))))
     assert (unknown.value, unknown.failed) == (None, False)
     assert unknown.reason
 
@@ -99,6 +103,8 @@ def test_costs_are_unbounded_and_null_when_unknown(name, wanted):
 )
 def test_a_failure_costs_that_score_alone(measure, reason):
     definition = Definition("mine", lambda setup: Scorer(measure), "custom", "")
-    found = bind_one("mine", Setup({"mine": definition})).score(Attempt(CASE, Response()))
+    found = calls.run(
+        bind_one("mine", Setup({"mine": definition})).score(Attempt(CASE, Response()))
+    )
     assert (found.value, found.failed) == (None, True)
     assert reason in found.reason

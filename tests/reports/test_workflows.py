@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_rag.settings.table import JUDGE_KEY_VARIABLE, SETTINGS
+from pytest_rag.judge import KEY_VARIABLE
+from pytest_rag.settings.table import SETTINGS
 
 PAGE = (Path(__file__).parents[2] / "docs" / "ci.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r'```yaml title="(.+?)"\n(.*?)```', PAGE, re.DOTALL))
@@ -34,7 +35,7 @@ def test_every_setting_on_the_page_exists():
     known = {name for s in SETTINGS for name in (s.flag, s.variable, s.config_key)}
     used = set(re.findall(r"--rag-[a-z-]+|PYTEST_RAG_\w+|^rag_\w+", PAGE, re.MULTILINE))
     assert len(used) > 5
-    assert used <= known | {JUDGE_KEY_VARIABLE}
+    assert used <= known | {KEY_VARIABLE}
 
 
 def shell_of(file, job):

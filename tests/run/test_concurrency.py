@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 import pytest_rag
-from pytest_rag.base.calls import call
+from pytest_rag.base.calls import call, run
 from support import quiz
 from support.quiz import BENCHMARK
 
@@ -345,13 +345,13 @@ def test_evaluate_writes_its_report_after_ctrl_c(project):
 
 def test_a_coroutine_may_make_a_call_of_its_own():
     async def outer():
-        return call(partial(asyncio.sleep, 0, "done"), quiz.PATIENCE)
+        return run(call(partial(asyncio.sleep, 0, "done"), quiz.PATIENCE))
 
-    assert call(outer) == "done"
+    assert run(call(outer)) == "done"
 
 
 def test_a_hung_thread_of_an_async_system_can_not_delay_exit():
-    thread = call(partial(asyncio.to_thread, threading.current_thread))
+    thread = run(call(partial(asyncio.to_thread, threading.current_thread)))
     assert thread.daemon
     assert thread not in _threads_queues  # Python joins these at exit, daemons or not.
 

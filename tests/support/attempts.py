@@ -1,6 +1,7 @@
 """Scores one reply to a case that has any of a Case's fields."""
 
 from pytest_rag import Case, Response
+from pytest_rag.base import calls
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Attempt, Setup
@@ -14,4 +15,6 @@ def bound(spelling):
 
 def scored(spelling, answer="", *, contexts=(), abstained=None, question="", **case):
     response = Response(answer, contexts, abstained=abstained)
-    return bound(spelling).score(Attempt(Case(id="1", question=question, **case), response))
+    return calls.run(
+        bound(spelling).score(Attempt(Case(id="1", question=question, **case), response))
+    )

@@ -3,6 +3,7 @@
 import re
 import uuid
 
+from pytest_rag.base import calls
 from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.binding import bind_one
@@ -27,7 +28,7 @@ class Bench:
     def score(self, spelling, **fields):
         metric = self.metric(spelling)
         metric.prepare()
-        return metric.score(attempt(**fields))
+        return calls.run(metric.score(attempt(**fields)))
 
 
 def attempt(answer="Paris", contexts=("Paris is the capital.",), abstained=None, repeat=0, **gold):

@@ -1,4 +1,9 @@
-"""Calls to a user's code, sync or async, that end on time."""
+"""Runs the package's coroutines, and calls a user's code, sync or async, within a timeout.
+
+Asking and scoring are coroutines. `start` puts one on the package's event loop, where many wait at
+once. `run` takes the same coroutine through on the calling thread, where pdb and SQLite work.
+A user's coroutines have a loop of their own, so that one that blocks can't stop the timeouts.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +13,14 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, wait
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent import futures
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from pytest_rag.base.threads import in_thread
 
 if TYPE_CHECKING:
     import asyncio
@@ -19,71 +28,107 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ALARM_REPEATS_EVERY = 0.5
+_OWN_LOOP = "pytest-rag loop"
 _loop_lock = threading.Lock()
 _loops_below = contextvars.ContextVar("loops_below", default=0)
 
 
-class Late(BaseException):
-    """The time ran out. Not an Exception, which a user's retry loop would swallow."""
+class Timeout(BaseException):
+    """Not an Exception, which a user's retry loop would swallow."""
 
 
-def call(function: Callable[[], T | Awaitable[T]], timeout: float | None = None) -> T:
-    """The function's result, awaited if need be. Raises Late after `timeout` seconds."""
-    started = time.monotonic()
-    if timeout is None or inspect.iscoroutinefunction(function):
-        result = function()
-    elif hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
-        result = _under_alarm(function, timeout)
-    else:
-        result = _finished(in_thread(function), timeout)
-    if inspect.isawaitable(result):
-        left = None if timeout is None else timeout - (time.monotonic() - started)
-        result = _awaited(result, left)
-    if timeout is not None and time.monotonic() - started > timeout:
-        raise Late
-    return result
-
-
-def in_thread(function: Callable[[], T]) -> Future[T]:
-    """Start the function on a daemon thread: a pool's threads would delay exit if they hung."""
-    future: Future[T] = Future()
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(settle, future, function), daemon=True).start()
-    return future
-
-
-def settle(future: Future[T], function: Callable[[], T]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(function())
-        except BaseException as error:  # noqa: BLE001 - raised again by whoever waits
-            future.set_exception(error)
-
-
-def _finished(future: Future[T], timeout: float | None) -> T:
+def run(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that awaits only through this module. Each wait blocks this thread."""
     try:
-        if not wait([future], timeout).done:
-            raise Late
-        return future.result()
+        coroutine.send(None)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+    coroutine.close()
+    raise RuntimeError("a coroutine that needs the event loop must go through on_loop")
+
+
+def start(coroutine: Awaitable[T]) -> Future[T]:
+    return _schedule(coroutine, _OWN_LOOP)
+
+
+async def on_loop(coroutine: Awaitable[T]) -> T:
+    """Await a coroutine that uses asyncio itself, also from one that `run` is running."""
+    return await (coroutine if _is_on_own_loop() else _wait_or_cancel(start(coroutine), None))
+
+
+async def wait(future: Future[T], timeout: float | None = None) -> T:
+    if not future.done():
+        if _is_on_own_loop():
+            await _until_done(future, timeout)
+        else:
+            futures.wait([future], timeout)
+    if not future.done():
+        raise Timeout
+    return future.result()
+
+
+async def call(function: Callable[[], T | Awaitable[T]], timeout: float | None = None) -> T:
+    """Call a user's function, or one that may block. Raises Timeout after `timeout` seconds."""
+    return (await timed_call(function, timeout))[0]
+
+
+async def timed_call(
+    function: Callable[[], T | Awaitable[T]], timeout: float | None = None
+) -> tuple[T, float]:
+    """Also give the seconds that it took, without the time spent in our own queues."""
+    result: Any
+    if _is_on_own_loop() and inspect.iscoroutinefunction(function):
+        result, seconds = function(), 0.0
+    elif _is_on_own_loop() or (timeout is not None and not _can_set_alarm()):
+        result, seconds = await wait(in_thread(partial(_timed, function)), timeout)
+    else:
+        result, seconds = _timed(function) if timeout is None else _under_alarm(function, timeout)
+    if inspect.isawaitable(result):
+        # A coroutine that calls `score` blocks its loop, so an async metric needs another one.
+        future = _schedule(_timed_await(result), f"pytest-rag user loop {_loops_below.get()}")
+        result, more = await _wait_or_cancel(future, timeout and timeout - seconds)
+        seconds += more
+    if timeout is not None and seconds > timeout:
+        raise Timeout
+    return result, seconds
+
+
+async def _wait_or_cancel(future: Future[T], timeout: float | None) -> T:
+    try:
+        return await wait(future, timeout)
     finally:
         future.cancel()
 
 
-def _under_alarm(function: Callable[[], T], timeout: float) -> T:
-    """Keeps the call on the main thread, where pdb and SQLite handles work."""
+def _timed(function: Callable[[], T]) -> tuple[T, float]:
+    started = time.perf_counter()
+    return function(), time.perf_counter() - started
 
+
+async def _timed_await(awaitable: Awaitable[T]) -> tuple[T, float]:
+    _loops_below.set(_loops_below.get() + 1)
+    started = time.perf_counter()
+    return await awaitable, time.perf_counter() - started
+
+
+def _can_set_alarm() -> bool:
+    return hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+
+
+def _under_alarm(function: Callable[[], T], timeout: float) -> tuple[T, float]:
     def interrupt(*_: object) -> None:
-        raise Late
+        raise Timeout
 
     started = time.monotonic()
     earlier_delay, earlier_interval = signal.getitimer(signal.ITIMER_REAL)
     if 0 < earlier_delay <= timeout:
-        return function()  # Another plugin's alarm rings first.
+        return _timed(function)  # Another plugin's alarm rings first.
     earlier_handler = signal.signal(signal.SIGALRM, interrupt)
     try:
         try:
             signal.setitimer(signal.ITIMER_REAL, timeout, _ALARM_REPEATS_EVERY)
-            return function()
+            return _timed(function)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     finally:
@@ -93,38 +138,53 @@ def _under_alarm(function: Callable[[], T], timeout: float) -> T:
             signal.setitimer(signal.ITIMER_REAL, left, earlier_interval)
 
 
-def _awaited(awaitable: Awaitable[T], timeout: float | None) -> T:
+def _is_on_own_loop() -> bool:
+    return threading.current_thread().name == _OWN_LOOP
+
+
+async def _until_done(future: Future[Any], timeout: float | None) -> None:
     import asyncio
 
-    # A coroutine that calls `score` blocks its loop, so an async metric needs another one.
-    depth = _loops_below.get()
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+    future.add_done_callback(lambda _: loop.call_soon_threadsafe(done.set))
+    timer = None if timeout is None else loop.call_later(timeout, done.set)
+    await done.wait()
+    if timer:
+        timer.cancel()
 
-    async def outcome() -> tuple[Any, BaseException | None]:
-        _loops_below.set(depth + 1)
-        # SystemExit and its like would otherwise stop the loop for every later call.
-        try:
-            return await awaitable, None
-        except BaseException as error:  # noqa: BLE001 - raised again below
-            return None, error
 
+def _schedule(awaitable: Awaitable[T], loop_name: str) -> Future[T]:
+    """Cancelling the future cancels the task."""
+    import asyncio
+
+    future: Future[T] = Future()
     with _loop_lock:
-        loop = _event_loop(os.getpid(), depth)
-    result: T
-    result, error = _finished(asyncio.run_coroutine_threadsafe(outcome(), loop), timeout)
-    if isinstance(error, asyncio.CancelledError):
-        raise RuntimeError("the call was cancelled from within") from error
-    if error is not None:
-        raise error
-    return result
+        loop = _event_loop(os.getpid(), loop_name)
+
+    async def deliver() -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        future.add_done_callback(
+            lambda _: future.cancelled() and loop.call_soon_threadsafe(task.cancel)
+        )
+        with suppress(InvalidStateError):  # The future was cancelled, so nobody waits for it.
+            try:
+                future.set_result(await awaitable)
+            except asyncio.CancelledError:
+                future.set_exception(RuntimeError("the call was cancelled from within"))
+            except BaseException as error:  # noqa: BLE001 - SystemExit would stop the loop
+                future.set_exception(error)
+
+    loop.call_soon_threadsafe(loop.create_task, deliver())
+    return future
 
 
 @cache
-def _event_loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
-    """One loop for the life of a process, since async clients bind to the first that they meet."""
+def _event_loop(process: int, name: str) -> asyncio.AbstractEventLoop:
+    """A loop lives as long as its process, since async clients bind to the first that they meet."""
     import asyncio
-    from concurrent.futures import ThreadPoolExecutor
 
-    class Daemons(ThreadPoolExecutor):
+    class Daemons(futures.ThreadPoolExecutor):
         """For asyncio.to_thread, whose own pool is small and waits at exit for hung threads."""
 
         def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
@@ -132,5 +192,5 @@ def _event_loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
 
     loop = asyncio.new_event_loop()
     loop.set_default_executor(Daemons())
-    threading.Thread(target=loop.run_forever, name="pytest-rag loop", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
     return loop

@@ -19,7 +19,7 @@ def settle_ids(rows: Iterable[tuple[str, Case]], source: str, notices: list[str]
     first_repeat = ""
     for place, case in rows:
         if not case.id:
-            stem = digest(" ".join(case.question.split()))[:12]
+            stem = digest(case.query.key)[:12]
             asked[stem] += 1
             suffix = f"-{asked[stem]}" if asked[stem] > 1 else ""
             if suffix and not first_repeat:

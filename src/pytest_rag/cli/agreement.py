@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
+from pytest_rag.base.calls import run
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.cli.labels import Label
 from pytest_rag.metrics.bound import Metric
@@ -17,7 +18,7 @@ Row = tuple[Label, Score]
 
 def scored(metric: Metric, labels: Sequence[Label], concurrency: int) -> list[Row]:
     def row(label: Label) -> Row:
-        return label, metric.score(label.attempt)
+        return label, run(metric.score(label.attempt))
 
     if concurrency == 1:
         return list(map(row, labels))

@@ -11,8 +11,9 @@ from functools import cached_property
 
 from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.base.text import well_formed
+from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.dialect import Dialect, Messages, schema_text
-from pytest_rag.judge.endpoint import KEY_VARIABLE, Endpoint, find_endpoint
+from pytest_rag.judge.endpoint import Endpoint, find_endpoint
 from pytest_rag.judge.extraction import M, extract
 from pytest_rag.judge.limits import Clock, Limits
 from pytest_rag.judge.meter import Meter

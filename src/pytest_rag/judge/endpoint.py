@@ -11,9 +11,8 @@ from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from pytest_rag.base.errors import UsageError
+from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.options import JudgeOptions
-
-KEY_VARIABLE = "PYTEST_RAG_JUDGE_API_KEY"
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _SECRET_PARAMETER = re.compile(r"key|token|secret|passw|auth|sig|code", re.I)

@@ -5,7 +5,7 @@ from collections.abc import Container
 from enum import Enum, auto
 from typing import NamedTuple
 
-from pytest_rag.judge.endpoint import KEY_VARIABLE
+from pytest_rag.judge import KEY_VARIABLE
 
 
 class Kind(Enum):

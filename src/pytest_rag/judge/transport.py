@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from pytest_rag.base.calls import Late, call
+from pytest_rag.base.calls import Timeout, call, run
 from pytest_rag.base.redaction import MASK
 from pytest_rag.judge.endpoint import Endpoint
 from pytest_rag.judge.options import JudgeOptions
@@ -42,8 +42,8 @@ class Transport:
     def send(self, body: dict[str, Any], timeout: float) -> Exchange:
         try:
             # HTTP timeouts alone are for each read, so a reply that trickles would never end.
-            reply = call(partial(self._post, body), timeout)
-        except Late:
+            reply = run(call(partial(self._post, body), timeout))
+        except Timeout:
             return _late(timeout)
         except Exception as error:  # noqa: BLE001 - a user's client may raise anything
             return _failed(error, timeout)

@@ -1,14 +1,15 @@
 """A metric with its options settled, ready to score."""
 
+import inspect
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
 from pytest_rag.base.calls import call
-from pytest_rag.base.errors import Halt
+from pytest_rag.base.errors import Halt, describe_exception
 from pytest_rag.base.text import clip
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer
 from pytest_rag.model.score import MetricInfo, Score
@@ -30,20 +31,23 @@ class Metric:
         if self.scorer.prepare is not None:
             self.scorer.prepare()
 
-    def score(self, attempt: Attempt) -> Score:
+    async def score(self, attempt: Attempt) -> Score:
         """A failure costs this score alone. Only Halt is raised."""
         if reason := self.scorer.lacks(attempt.case):
             return Score(None, reason)
         assert self.scorer.measure is not None
-        return self._checked(partial(self.scorer.measure, attempt))
+        return await self._checked(self.scorer.measure, attempt)
 
-    def score_suite(self, answers: list[str], expected: list[list[str]]) -> Score:
+    async def score_suite(self, answers: list[str], expected: list[list[str]]) -> Score:
         assert self.scorer.measure_suite is not None
-        return self._checked(partial(self.scorer.measure_suite, answers, expected))
+        return await self._checked(self.scorer.measure_suite, answers, expected)
 
-    def _checked(self, measure: Any) -> Score:
+    async def _checked(self, measure: Any, *given: object) -> Score:
         try:
-            score: Score = call(measure)
+            if inspect.iscoroutinefunction(measure):
+                score: Score = await measure(*given)
+            else:
+                score = cast(Score, await call(partial(measure, *given)))
         except Halt:
             raise
         except MetricFailure as failure:
@@ -65,4 +69,4 @@ class Metric:
 def _cause(error: BaseException) -> str:
     if isinstance(error, ValidationError) and error.title == "Score":
         return f"it gave {clip(repr(error.errors()[0]['input']), 80)}, which is not a score"
-    return clip(f"{type(error).__name__}: {error}", _LONGEST_CAUSE)
+    return describe_exception(error, _LONGEST_CAUSE)

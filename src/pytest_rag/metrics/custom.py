@@ -250,13 +250,13 @@ def _lacks(gold: list[str], case: Case) -> str | None:
     return f"the case has no {' or '.join(_GOLD[name] for name in gold)}"
 
 
-def _measure(function: Callable[..., Any], arguments: list[str], attempt: Attempt) -> Score:
+async def _measure(function: Callable[..., Any], arguments: list[str], attempt: Attempt) -> Score:
     given = {name: _ARGUMENTS[name](attempt) for name in arguments}
-    return as_score(call(partial(function, **given)))
+    return as_score(await call(partial(function, **given)))
 
 
-def _measure_suite(
+async def _measure_suite(
     function: Callable[..., Any], answers: list[str], expected: list[list[str]]
 ) -> Score:
     references = [list(golds) for golds in expected]
-    return as_score(call(partial(function, predictions=list(answers), references=references)))
+    return as_score(await call(partial(function, predictions=list(answers), references=references)))

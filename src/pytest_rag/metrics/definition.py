@@ -63,6 +63,7 @@ class Scorer:
     """It keeps no state, since many threads score with it at once."""
 
     measure: Callable[[Attempt], Score | Awaitable[Score]] | None = None
+    """A plain function may block. A coroutine awaits only the judge, a metric or `calls.call`."""
     measure_suite: Callable[[list[str], list[list[str]]], Score | Awaitable[Score]] | None = None
     """In place of `measure`: one value from all the answers and their gold answers."""
     lacks: Callable[[Case], str | None] = lacks_nothing

@@ -1,12 +1,29 @@
 """One row of a benchmark."""
 
+from typing import NamedTuple
+
 from pydantic import Field, JsonValue
 
 from pytest_rag.model.base import Frozen, Text, digest
 
 
+class Query(NamedTuple):
+    """All that a case puts to the system. Ids, pairing, recorded answers and judges go by it."""
+
+    question: str
+
+    @property
+    def key(self) -> str:
+        """The same for queries that differ only in their spacing. Generated ids depend on it."""
+        return " ".join(self.question.split())
+
+    def __str__(self) -> str:
+        """As a judge reads it."""
+        return self.question
+
+
 class Case(Frozen):
-    """A question with its gold. The system is shown the question and `shown_id`, nothing else."""
+    """A question with its gold. The system is shown `query` and `shown_id`, nothing else."""
 
     id: Text
     question: Text
@@ -28,6 +45,10 @@ class Case(Frozen):
     """What the system is shown in place of an id that gives the gold away."""
 
     @property
+    def query(self) -> Query:
+        return Query(self.question)
+
+    @property
     def shown_id(self) -> str:
         return self.alias or self.id
 
@@ -38,7 +59,7 @@ class Case(Frozen):
         return [*self.evidence, *map(str, steps)] if isinstance(steps, list) else self.evidence
 
     def row_hash(self) -> str:
-        """Changes when the question or its gold does. Labels don't count."""
+        """Changes when the query or its gold does. Labels don't count."""
         return digest(
-            [self.question, self.expected, self.evidence, self.relevant, self.answerable, self.gold]
+            [*self.query, self.expected, self.evidence, self.relevant, self.answerable, self.gold]
         )

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_rag import hookspecs
+from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.keys import REPLACED, ROLES, SWITCHBOARD
 from pytest_rag.plugin.start import Start
-from pytest_rag.settings.table import BY_KEYWORD, JUDGE_KEY_VARIABLE, SETTINGS
+from pytest_rag.settings.table import BY_KEYWORD, SETTINGS
 
 if TYPE_CHECKING:
     from pytest_rag.model.case import Case
@@ -75,7 +76,7 @@ def _is_asked_for(config: pytest.Config) -> bool:
         os.environ.setdefault(name, value)
     if any(internals.option(config, setting.config_key) is not None for setting in SETTINGS):
         return True
-    if any(name.startswith("PYTEST_RAG_") for name in os.environ.keys() - {JUDGE_KEY_VARIABLE}):
+    if any(name.startswith("PYTEST_RAG_") for name in os.environ.keys() - {KEY_VARIABLE}):
         return True
     keys = (BY_KEYWORD[name].config_key for name in ("benchmark", "env_file"))
     has_key = any(internals.config_value(config, key) for key in keys)

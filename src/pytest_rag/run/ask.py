@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.base.calls import Late, call
+from pytest_rag.base.calls import Timeout, call, run
 from pytest_rag.base.redaction import TAG, Redactor
 from pytest_rag.base.text import clip, well_formed
 from pytest_rag.model.case import Case
@@ -100,13 +100,13 @@ class Asker:
         request, timeout = system.request(case), self._job.timeout
         started = time.perf_counter()
         try:
-            reply = call(request, timeout)
+            reply = run(call(request, timeout))
             if timeout is None or isinstance(reply, str | Response):
                 response = system.understand(reply)
             else:  # It may be a stream that has yet to be read.
                 left = max(timeout - (time.perf_counter() - started), _LEAST_TIME_TO_READ)
-                response = call(partial(system.understand, reply), left)
-        except Late:
+                response = run(call(partial(system.understand, reply), left))
+        except Timeout:
             self.has_timed_out = True
             return NoReply(f"The system gave no reply within {timeout:g} s.")
         except UnknownShape as error:

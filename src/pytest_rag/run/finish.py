@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from importlib.metadata import version
 from pathlib import Path
 
+from pytest_rag.base import calls
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.metrics.binding import bind_one
@@ -83,8 +84,8 @@ def _suite_score(name: str, suite: Suite, catalog: Catalog) -> Score:
     cases = [case for case in suite.cases if case.status != "not_run" and case.expected]
     if not cases:
         return Score(None, "no case with a gold answer ran")
-    return metric.score_suite(
-        [case.answer or "" for case in cases], [case.expected for case in cases]
+    return calls.run(
+        metric.score_suite([case.answer or "" for case in cases], [case.expected for case in cases])
     )
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from pytest_rag.base.calls import call
+from pytest_rag.base.calls import call, run
 from pytest_rag.base.files import ensure_untracked_folder, replacing, unwritable
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.model.base import digest
@@ -109,7 +109,7 @@ class Indexes:
     def _call(self, system: System, method: str, corpus: Corpus) -> str | None:
         with self._progress(f"the system's {method} is at work"):
             try:
-                call(partial(getattr(system, method), corpus))
+                run(call(partial(getattr(system, method), corpus)))
             except (Exception, SystemExit) as error:  # noqa: BLE001 - its cases' error
                 return Redactor().message(describe(f"The system's {method}", error))
         return None

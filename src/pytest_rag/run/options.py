@@ -3,11 +3,11 @@
 import os
 
 from pytest_rag.benchmarks.request import DataRequest
+from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.metrics.definition import Setup
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.run.catalog import Catalog
-from pytest_rag.settings.table import JUDGE_KEY_VARIABLE
 from pytest_rag.settings.values import Settings
 from pytest_rag.store.database import Store
 
@@ -38,7 +38,7 @@ def metric_setup(
     options = JudgeOptions(
         model=settings.judge,
         url=settings.judge_url,
-        api_key=os.environ.get(JUDGE_KEY_VARIABLE) or None,
+        api_key=os.environ.get(KEY_VARIABLE) or None,
         timeout=settings.judge_timeout,
         rpm=settings.judge_rpm,
         budget=settings.judge_budget,

@@ -8,7 +8,13 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any
 
-from pytest_rag.base.calls import settle
+
+def settle(future: Future[Any], function: Callable[[], Any]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function())
+        except BaseException as error:  # noqa: BLE001 - raised again by whoever waits
+            future.set_exception(error)
 
 
 class Pool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
+from pytest_rag.base.calls import run
 from pytest_rag.base.errors import Halt
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt
@@ -118,7 +119,7 @@ class Marker:
     def _score(self, metric: Metric, case: Case, reply: Reply | NoReply, repeat: int) -> Score:
         if isinstance(reply, NoReply):
             return _without_reply(metric, case)
-        return metric.score(Attempt(case, reply.response, reply.latency, repeat))
+        return run(metric.score(Attempt(case, reply.response, reply.latency, repeat)))
 
     def _weakest_repeat(self, quality: list[str], by_repeat: dict[str, list[Score]]) -> int:
         """The reply that the report shows is the one that best explains a miss."""
@@ -149,7 +150,7 @@ class Marker:
             return True if 1 in values else None
         score = scores.get(self._job.match.name)
         if score is None or score.repeats:
-            score = self._job.match.score(Attempt(case, reply.response))
+            score = run(self._job.match.score(Attempt(case, reply.response)))
         return None if score.value is None else score.value == 1
 
     def _ids_known(self, case: Case, reply: Reply) -> bool | None:

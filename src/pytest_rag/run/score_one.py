@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from pytest_rag.base.calls import run
 from pytest_rag.base.errors import Halt, UsageError, suggest
 from pytest_rag.base.text import one_line
 from pytest_rag.metrics import registry
@@ -78,10 +79,10 @@ def score(
 def _scored(metric: Metric, attempt: Attempt) -> Score:
     metric.prepare()
     if not metric.info.whole_suite:
-        return metric.score(attempt)
+        return run(metric.score(attempt))
     if reason := metric.scorer.lacks(attempt.case):
         return Score(None, reason)
-    return metric.score_suite([attempt.response.answer], [attempt.case.expected])
+    return run(metric.score_suite([attempt.response.answer], [attempt.case.expected]))
 
 
 def _judged(spec: str, attempt: Attempt, doc_match: DocMatch) -> Score:

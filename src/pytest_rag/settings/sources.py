@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_rag.base.errors import UsageError, suggest
-from pytest_rag.settings.table import BY_KEYWORD, JUDGE_KEY_VARIABLE, SETTINGS, Setting
+from pytest_rag.judge import KEY_VARIABLE
+from pytest_rag.settings.table import BY_KEYWORD, SETTINGS, Setting
 
 Kind = Literal["keyword", "flag", "variable", "config"]
 
@@ -82,7 +83,7 @@ def _spelt(value: object) -> Iterator[str]:
 
 
 def variables(folder: Path) -> Source:
-    known = [JUDGE_KEY_VARIABLE, *(setting.variable for setting in SETTINGS)]
+    known = [KEY_VARIABLE, *(setting.variable for setting in SETTINGS)]
     for name in os.environ:
         if name.startswith("PYTEST_RAG_") and name not in known:
             for nearest in get_close_matches(name, known, n=1, cutoff=0.92):

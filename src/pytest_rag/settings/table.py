@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pytest_rag.judge import KEY_VARIABLE
+
 
 class Setting(NamedTuple):
     name: str
@@ -27,8 +29,6 @@ class Setting(NamedTuple):
     def variable(self) -> str:
         return f"PYTEST_RAG_{self.keyword.upper()}"
 
-
-JUDGE_KEY_VARIABLE = "PYTEST_RAG_JUDGE_API_KEY"
 
 SETTINGS = (
     Setting(
@@ -59,7 +59,7 @@ SETTINGS = (
     Setting("tolerance", "METRIC=DROP", "a drop that never fails the run", repeats=True),
     Setting("alpha", "RATE", "the rate of false alarms against a baseline (default: 0.05)"),
     Setting("stop-early", "", "stop as soon as a drop against the baseline is certain"),
-    Setting("judge", "MODEL", f"the judge's model; its key is {JUDGE_KEY_VARIABLE}"),
+    Setting("judge", "MODEL", f"the judge's model; its key is {KEY_VARIABLE}"),
     Setting("judge-url", "URL", "an OpenAI-compatible or Azure endpoint (default: OpenAI's)"),
     Setting("judge-timeout", "SECONDS", "the deadline of one request (default: 60)"),
     Setting("judge-rpm", "N", "the most requests a minute, over all of a machine's workers"),

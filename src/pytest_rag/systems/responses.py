@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_rag.base.calls import call
+from pytest_rag.base.calls import call, run
 from pytest_rag.base.text import one_line
 from pytest_rag.model.response import Response
 
@@ -78,12 +78,13 @@ def _from_mapping(reply: Mapping[Any, Any]) -> Response:
 def _from_llama_index(reply: Any) -> Response:
     # A chat stream's `response` is empty, or a part, until the stream has been read to its end.
     if getattr(reply, "achat_stream", None) is not None:
-        call(partial(_read_through, reply.async_response_gen()))
+        run(call(partial(_read_through, reply.async_response_gen())))
     elif getattr(reply, "chat_stream", None) is not None:
         list(reply.response_gen)
     # A structured response with no content would give the word "None".
     is_blank = getattr(reply, "response", "") is None
-    whole = call(reply.get_response) if hasattr(reply, "get_response") and not is_blank else reply
+    is_stream = hasattr(reply, "get_response") and not is_blank
+    whole = run(call(reply.get_response)) if is_stream else reply
     return _validated(answer=getattr(whole, "response", whole) or "", contexts=_nodes_of(reply))
 
 

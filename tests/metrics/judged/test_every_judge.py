@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pytest_rag import UsageError, llm_judge
+from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt
 from pytest_rag.judge import prompting
 from pytest_rag.metrics import registry
@@ -88,7 +89,7 @@ def test_the_signature_follows_the_wording(bench, monkeypatch, name):
 def test_a_metric_may_name_its_own_model(bench, server, name):
     metric = bench.metric(f"{name}(model=big)", model=None)
     metric.prepare()
-    assert metric.score(attempt()).value == 1
+    assert calls.run(metric.score(attempt())).value == 1
     assert server.requests[0].body["model"] == "big"
 
 

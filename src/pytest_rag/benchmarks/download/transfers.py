@@ -10,9 +10,9 @@ from concurrent.futures import wait
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from pytest_rag.base.calls import in_thread
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line
+from pytest_rag.base.threads import in_thread
 
 T = TypeVar("T")
 

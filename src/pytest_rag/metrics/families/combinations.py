@@ -47,10 +47,10 @@ def _combined(names: list[str], setup: Setup, combine: Callable[[list[float]], f
         for member in members:
             member.prepare()
 
-    def measure(attempt: Attempt) -> Score:
+    async def measure(attempt: Attempt) -> Score:
         usage, values, reasons = None, [], []
         for member in members:
-            score = member.score(attempt)
+            score = await member.score(attempt)
             usage = JudgeUsage.total([usage, score.usage])
             if score.failed:
                 raise MetricFailure(f"{member.name} failed: {score.reason}", usage)

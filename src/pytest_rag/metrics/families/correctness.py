@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from pytest_rag.base.calls import run
 from pytest_rag.base.errors import UsageError
 from pytest_rag.judge.prompting import (
     briefing,
@@ -121,6 +122,6 @@ def _without_judge(attempt: Attempt, screener: Metric | None) -> Score | None:
         return empty
     if screener is None or not attempt.case.answerable:
         return None
-    if screener.score(attempt).value == screener.info.maximum:
+    if run(screener.score(attempt)).value == screener.info.maximum:
         return unasked(1, f"{screener.name} accepts the answer, so no judge was asked")
     return None
