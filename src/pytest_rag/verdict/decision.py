@@ -22,6 +22,7 @@ from pytest_rag.verdict.notices import notices
 from pytest_rag.verdict.reason import reason
 from pytest_rag.verdict.regression import BASELINE, Regression, regressions
 from pytest_rag.verdict.rulings import Ruling
+from pytest_rag.verdict.saving import Save, rule_on_saving
 from pytest_rag.verdict.summaries import summarised
 from pytest_rag.verdict.unknown_ids import rule_on_ids
 
@@ -33,8 +34,9 @@ def decide(
     baselines: Mapping[str, BaselineSuite],
     run: RunInfo,
     suite_scores: Mapping[str, Mapping[str, Score]] = MappingProxyType({}),
+    saves: Mapping[str, Save] = MappingProxyType({}),
 ) -> Report:
-    """Both mappings are by suite id. `suite_scores` has the values of whole-suite metrics."""
+    """All mappings are by suite id. `suite_scores` has the values of whole-suite metrics."""
     suites = [summarised(s, suite_scores.get(s.id, {}), baselines.get(s.id)) for s in suites]
     if run.shard is None:
         contrasts = [Contrast(s, baselines[s.id]) for s in suites if s.id in baselines]
@@ -47,6 +49,10 @@ def decide(
         tests, ruled = {}, {suite.id: _shard_rulings(suite) for suite in suites}
     if suites:
         ruled[suites[0].id] += _on_completion(suites, ruled, run)
+    for suite in suites:
+        if suite.id in saves:
+            gated = suite.model_copy(update={"gates": [each.result for each in ruled[suite.id]]})
+            ruled[suite.id].append(rule_on_saving(gated, saves[suite.id]))
 
     verdict = _verdict(suites, [each for found in ruled.values() for each in found], run)
     decided = []

@@ -1,12 +1,39 @@
 """Whether a run is fit to become a baseline."""
 
+from typing import NamedTuple
+
 from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import is_comparable
 from pytest_rag.model.report import Suite
+from pytest_rag.model.rules import SAVE_BASELINE
+from pytest_rag.verdict import rulings
 from pytest_rag.verdict.coverage import why_unscored
 from pytest_rag.verdict.measure import MetricMeasure, count_lacking
 from pytest_rag.verdict.regression import is_about_baseline
+from pytest_rag.verdict.rulings import Ruling
 from pytest_rag.verdict.unknown_ids import why_ids_are_unknown
+
+
+class Save(NamedTuple):
+    """The user's request to save a suite as a baseline."""
+
+    file_name: str
+    replaces_own_baseline: bool
+    """The file is the one that this run is compared with."""
+    error: str | None = None
+    """Why writing the file failed."""
+
+
+def rule_on_saving(suite: Suite, save: Save) -> Ruling:
+    """A run that was to save a baseline, and did not, must not pass."""
+    if problem := why_not_saveable(suite, save.replaces_own_baseline) or save.error:
+        return rulings.undecided(SAVE_BASELINE, problem, blocks=True)
+    return rulings.evaluated(SAVE_BASELINE, True, None, f"saved to {save.file_name}")
+
+
+def is_to_be_saved(suite: Suite) -> bool:
+    """Whether the caller of `decide` must now write this suite to its baseline file."""
+    return any(gate.rule == SAVE_BASELINE and gate.verdict == "passed" for gate in suite.gates)
 
 
 def why_not_saveable(suite: Suite, over_its_own_baseline: bool) -> str | None:
