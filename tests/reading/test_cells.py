@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pytest_rag.reading import limits
+from pytest_rag.reading import cells
 from pytest_rag.reading.cells import as_flag, as_list, as_text, as_text_list, lists_bare_numbers
 
 
@@ -97,7 +97,7 @@ def test_text_is_what_a_person_sees(value, text):
 
 def test_a_cell_has_a_limit():
     with pytest.raises(ValueError, match="limit of 16,000,000 characters"):
-        as_text("x" * (limits.CELL_CHARACTERS + 1))
+        as_text("x" * (cells.CELL_CHARACTERS + 1))
 
 
 def test_flags():

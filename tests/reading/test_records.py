@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.reading import json_stream, limits
+from pytest_rag.reading import json_stream, opening
 from pytest_rag.reading.records import read_json, read_records
 from support.golden import parquet, saved
 
@@ -58,7 +58,7 @@ def test_rows_do_not_depend_on_where_blocks_end(tmp_path, monkeypatch, seed):
     assert lines == [(f"line {at + 1}", row) for at, row in enumerate(rows)]
 
 
-def test_an_array_that_is_cut_anywhere_is_refused(tmp_path):
+def test_an_array_that_is_cut_anywhere_is_rejected(tmp_path):
     text = json.dumps(ROWS)
     for end in range(1, len(text)):
         with pytest.raises(UsageError, match=r"cut\.json"):
@@ -90,7 +90,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
-def test_bad_files_are_refused(tmp_path, content, message):
+def test_bad_files_are_rejected(tmp_path, content, message):
     with pytest.raises(UsageError, match=message):
         list(read_records(saved(tmp_path, "data.json", content)))
 
@@ -101,10 +101,18 @@ def test_a_missing_file_suggests_its_neighbour(tmp_path):
         read_json(tmp_path / "goldn.json")
 
 
-@pytest.mark.parametrize("limit", ["FILE_BYTES", "WHOLE_FILE_BYTES"])
+@pytest.mark.parametrize("limit", ["opening.FILE_BYTES", "json_stream.WHOLE_FILE_BYTES"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
 def test_limits_hold_for_the_unzipped_size(tmp_path, monkeypatch, limit, pack):
-    monkeypatch.setattr(limits, limit, limits.MB)
-    path = saved(tmp_path, "data", pack(b'[{"a": "' + b"x" * 3 * limits.MB + b'"}]'))
+    monkeypatch.setattr(f"pytest_rag.reading.{limit}", opening.MB)
+    path = saved(tmp_path, "data", pack(b'[{"a": "' + b"x" * 3 * opening.MB + b'"}]'))
     with pytest.raises(UsageError, match=r"\b1 MB"):
         list(read_records(path))
+
+
+def test_a_large_file_is_streamed_as_utf_8(tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "DETECTED_BYTES", 10)
+    text = json.dumps(ROWS, ensure_ascii=False)
+    assert read_json(saved(tmp_path, "rows.json", text.encode("utf-8-sig"))) == ROWS
+    with pytest.raises(UsageError, match="Save it again as UTF-8"):
+        read_json(saved(tmp_path, "rows.json", text.encode("utf-16")))

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.reading import limits
+from pytest_rag.reading import opening, xlsx
 from support.golden import loaded, pairs, parquet, saved, workbook
 
 TABLE = [["question", "answer"], ["Café, or tea?", "007"], ['Say "NA"?', "NA"]]
@@ -89,18 +89,18 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path, seed):
 
 
 @pytest.mark.parametrize("name", ["title.csv", "wrapped.json", "pandas.json", "rows.yaml"])
-def test_a_damaged_file_loads_or_is_refused_and_never_crashes(tmp_path, name):
+def test_a_damaged_file_loads_or_is_rejected_and_never_crashes(tmp_path, name):
     rng = random.Random(name)
     whole = saved(tmp_path, name, SAVED_AS[name]).read_bytes()
-    refused = 0
+    rejected = 0
     for _ in range(100):
         at = rng.randrange(len(whole))
         damaged = whole[:at] + bytes(rng.choices(b'",:[]{}\n-\0', k=2)) + whole[at + 3 :]
         try:
             assert loaded(saved(tmp_path, name, damaged)).cases
         except UsageError:
-            refused += 1
-    assert refused
+            rejected += 1
+    assert rejected
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,22 @@ def test_a_code_page_is_found_and_named(tmp_path, encoding, question, answer):
     dataset = loaded(saved(tmp_path, "g.csv", text.encode(encoding)))
     assert pairs(dataset) == [(question, [answer])]
     assert "is not UTF-8 and was read as" in dataset.notices[0]
+
+
+def test_the_notice_shows_what_became_of_a_file_in_two_encodings(tmp_path):
+    content = "question,answer\nWo?,Köln\n".encode() + b"Wer?,J\xf6rg\n"
+    assert "gives 'KÃ¶ln', 'Jörg'" in loaded(saved(tmp_path, "g.csv", content)).notices[0]
+
+
+def test_valid_utf_8_is_never_misread(tmp_path):
+    rng = random.Random(0)
+    texts = [
+        "".join(rng.choices("ab1éüßñ語駅한😀👍—“€Яω", k=rng.randint(1, 6))) for _ in range(100)
+    ]
+    # These look like HZ, UTF-7, ISO-2022 and binary data.
+    for text in [*texts, "Use ~{ab~}", "token +AGEAYgBj-", "a\x1b$Bab\x1b(B", "x\x1b[0m y"]:
+        dataset = loaded(saved(tmp_path, "g.csv", f"question,answer\nQ?,{text}"))
+        assert (pairs(dataset), dataset.notices) == ([("Q?", [text])], [])
 
 
 @pytest.mark.parametrize(
@@ -158,11 +174,7 @@ def test_values_stay_text(tmp_path, name, text, expected):
         ("g.csv", "Where?,Paris\nWho?,Emma\n", "no column holds the question"),
         ("g.csv", "Frage,Art\nWo?,question\nWer?,x\n", "The columns are Frage, Art"),
         ("g.csv", "question,answer\n", "has no rows"),
-        (
-            "g.csv",
-            "question,answer\nWo?,Köln\n".encode() + b"Wer?,J\xf6rg\n",
-            "line 3 is not UTF-8",
-        ),
+        ("g.csv", "question,answer\nWo?,Köln\nWas?,Maß".encode()[:-1], "is cut short"),
         ("g.csv", bytes(range(256)) + bytes(64), "not text"),
         ("g.json", {"question": ["a", "b"], "answer": ["c"]}, "differ in length"),
         ("g.json", {"train": ROWS, "test": ROWS}, "train, test each hold rows"),
@@ -176,7 +188,7 @@ def test_values_stay_text(tmp_path, name, text, expected):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
-def test_what_could_be_misread_is_refused(tmp_path, name, content, message):
+def test_what_could_be_misread_is_rejected(tmp_path, name, content, message):
     with pytest.raises(UsageError, match=message) as raised:
         loaded(saved(tmp_path, name, content))
     assert name in str(raised.value)
@@ -243,15 +255,15 @@ class TestWorkbook:
         dataset = load(workbook(Set=[*TABLE[:2], ["Sum?", "=1+1"]]))
         assert "1 row with no gold answer (row 3)" in dataset.notices[0]
 
-    def test_a_far_off_cell_is_refused_before_the_sheet_is_built(self, load):
+    def test_a_far_off_cell_is_rejected_before_the_sheet_is_built(self, load):
         book = workbook(Set=TABLE)
         book["Set"]["ZZ30000"] = "stray"
         with pytest.raises(UsageError, match="ZZ30000"):
             load(book)
 
     def test_the_unzipped_size_has_a_limit(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(limits, "WORKBOOK_BYTES", limits.MB)
+        monkeypatch.setattr(xlsx, "WORKBOOK_BYTES", opening.MB)
         with zipfile.ZipFile(tmp_path / "g.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("xl/sharedStrings.xml", bytes(2 * limits.MB))
+            archive.writestr("xl/sharedStrings.xml", bytes(2 * opening.MB))
         with pytest.raises(UsageError, match="unzips to more than the limit of 1 MB"):
             loaded(tmp_path / "g.xlsx")

@@ -1,4 +1,5 @@
 import dataclasses
+import os
 import random
 
 import pytest
@@ -181,3 +182,16 @@ def test_any_text_gives_a_value_or_a_usage_error(project):
         except UsageError:
             outcomes.add(UsageError)
     assert outcomes == {Settings, UsageError}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_an_env_file_may_be_in_any_unicode_encoding(project, monkeypatch, encoding):
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    (project.path / "ci.env").write_text("PYTEST_RAG_SPLIT=Köln\n", encoding=encoding)
+    assert standalone_settings(env_file="ci.env").split == "Köln"
+
+
+def test_the_code_page_of_an_env_file_is_not_guessed(project):
+    (project.path / "ci.env").write_text("PASSWORD=Köln\n", encoding="cp1252")
+    with pytest.raises(UsageError, match=r"ci\.env: it is not UTF-8"):
+        standalone_settings(env_file="ci.env")

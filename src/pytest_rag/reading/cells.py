@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import Any
 
 from pytest_rag.base.text import one_line, well_formed
-from pytest_rag.reading import limits
 
+CELL_CHARACTERS = 16_000_000
 SHEET_ERROR = object()
 """Stands for a cell that shows #N/A, #REF! or the like: it is neither blank nor text."""
 
@@ -56,7 +56,7 @@ def as_text(value: object) -> str:
     if is_blank(value):
         return ""
     if value is SHEET_ERROR:
-        raise ValueError("shows a spreadsheet error such as #N/A or #REF!; mend the formula")
+        raise ValueError("shows a spreadsheet error such as #N/A or #REF!; fix the formula")
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, WrittenNumber):
@@ -73,8 +73,8 @@ def as_text(value: object) -> str:
 
 
 def _tidy(text: str) -> str:
-    if len(text) > limits.CELL_CHARACTERS:
-        raise ValueError(f"is longer than the limit of {limits.CELL_CHARACTERS:,} characters")
+    if len(text) > CELL_CHARACTERS:
+        raise ValueError(f"is longer than the limit of {CELL_CHARACTERS:,} characters")
     if not text.isascii():
         text = unicodedata.normalize("NFC", well_formed(text)).strip().strip(_INVISIBLE)
     return text.replace("\r\n", "\n").strip().rstrip("\0")

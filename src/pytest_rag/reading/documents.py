@@ -26,7 +26,7 @@ def pdf_text(path: Path) -> str:
     except Exception as error:  # A damaged PDF can raise anything.
         raise UsageError(
             f"Can't read the PDF {path}: {one_line(str(error), 120)}. "
-            "Replace it with a whole copy that needs no password."
+            "Replace it with an undamaged copy that needs no password."
         ) from error
     return well_formed("\n\n".join(filter(None, pages)))
 

@@ -1,4 +1,4 @@
-"""What reading a user's file turns up."""
+"""The notices and the bad rows that are found while a user's file is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Findings:
     """One for each bad row, beginning with its place. Reading goes on, so that all are found."""
 
     def notice(self, sentence: str) -> None:
-        # One file may be read as the golden set and again as the replies.
+        # One file may be read as the golden set and again as recorded answers.
         if (notice := f"{self.source}: {sentence}") not in self.notices:
             self.notices.append(notice)
 

@@ -21,10 +21,10 @@ _RULE = re.compile(r":?-{3,}:?")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?")
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     place: str
     cells: Sequence[Any]
-    fault: str = ""
+    problem: str = ""
 
 
 class Header(NamedTuple):
@@ -39,11 +39,11 @@ def roles_among(names: Iterable[object], role_of: RoleOf) -> int:
     return len({role_of(name) for name in names if isinstance(name, str)} - {None})
 
 
-def filled(rows: Iterable[Row]) -> Iterator[Row]:
+def skip_blank(rows: Iterable[GridRow]) -> Iterator[GridRow]:
     return (row for row in rows if not all(map(is_blank, row.cells)))
 
 
-def find_header(rows: Sequence[Row], role_of: RoleOf) -> Header:
+def find_header(rows: Sequence[GridRow], role_of: RoleOf) -> Header:
     best = Header(0, 0, 0)
     for index, row in enumerate(rows[:HEADER_WITHIN]):
         width = sum(not is_blank(cell) for cell in row.cells)
@@ -54,7 +54,7 @@ def find_header(rows: Sequence[Row], role_of: RoleOf) -> Header:
     return best
 
 
-def grid_records(rows: Sequence[Row], role_of: RoleOf, findings: Findings) -> Iterator[Record]:
+def grid_records(rows: Sequence[GridRow], role_of: RoleOf, findings: Findings) -> Iterator[Record]:
     """`rows` has no blank ones."""
     if not rows:
         return
@@ -71,17 +71,17 @@ def grid_records(rows: Sequence[Row], role_of: RoleOf, findings: Findings) -> It
             continue
         if len(headings) > 1 and _is_remark(row, last=row is body[-1]):
             remarks.append(row.place)
-        elif fault := row.fault or _surplus(row, len(names)):
-            findings.faults.append(f"{row.place} {fault}")
+        elif problem := row.problem or _surplus(row, len(names)):
+            findings.faults.append(f"{row.place} {problem}")
         else:
             cells = [*row.cells, *[""] * (len(names) - len(row.cells))]
             pairs = zip(names, cells, strict=False)
             yield Record(row.place, {name: cell for name, cell in pairs if name})
     if remarks:
-        findings.notice(f"comments and totals are passed over ({some(remarks)}).")
+        findings.notice(f"comments and totals are skipped ({some(remarks)}).")
 
 
-def _names(header: Row, role_of: RoleOf, findings: Findings) -> list[str]:
+def _names(header: GridRow, role_of: RoleOf, findings: Findings) -> list[str]:
     names = []
     seen: Counter[str] = Counter()
     for cell in header.cells:
@@ -101,13 +101,13 @@ def _trimmed(cells: Sequence[Any]) -> list[str]:
     return [str(cell).strip().strip("\ufeff").casefold() for cell in cells if not is_blank(cell)]
 
 
-def _is_remark(row: Row, last: bool) -> bool:
+def _is_remark(row: GridRow, last: bool) -> bool:
     if last and _TOTAL.fullmatch(_trimmed(row.cells)[0]):
         return True
     return str(row.cells[0]).startswith(("# ", "```")) and len(_trimmed(row.cells)) == 1
 
 
-def _surplus(row: Row, width: int) -> str:
+def _surplus(row: GridRow, width: int) -> str:
     if all(map(is_blank, row.cells[width:])):
         return ""
     return (
@@ -116,7 +116,7 @@ def _surplus(row: Row, width: int) -> str:
     )
 
 
-def _notice_strays(names: list[str], body: Sequence[Row], findings: Findings) -> None:
+def _notice_strays(names: list[str], body: Sequence[GridRow], findings: Findings) -> None:
     # An unnamed first column is the index that pandas and R write.
     unnamed = [index for index, name in enumerate(names) if index and not name]
     if lost := [

@@ -1,6 +1,6 @@
 """Takes JSON from a stream one value at a time.
 
-The standard decoder does the parsing. Streaming parsers refuse the NaN that Python and pandas
+The standard decoder does the parsing. Streaming parsers reject the NaN that Python and pandas
 write, and need memory that grows with the square of the nesting.
 """
 
@@ -9,7 +9,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from pytest_rag.reading import limits
+from pytest_rag.reading.opening import MB, WHOLE_FILE_BYTES
+
+NESTING = 100
+TOO_DEEP = f"it nests deeper than the limit of {NESTING} levels"
 
 _BLOCK = 1 << 20
 # Files that were joined with `cat` hold a byte-order mark at each seam.
@@ -33,7 +36,7 @@ class JsonStream:
     def rows(self, on_bad: Callable[[str], object] | None = None) -> Iterator[tuple[str, Any]]:
         """The items of an array, or else each value in turn, with their places.
 
-        Given `on_bad`, a line that can't be read is reported to it and passed over.
+        Given `on_bad`, a line that can't be read is reported to it and skipped.
         """
         if self._peek() == "[":
             yield from self._items()
@@ -86,7 +89,7 @@ class JsonStream:
                 cause = f"is not valid JSON ({error.msg.removesuffix(' at')}, on line {line})"
                 raise BadJson(f"{place} {'is cut short' if cut else cause}") from None
             except RecursionError:
-                raise BadJson(f"{place}: {limits.TOO_DEEP}") from None
+                raise BadJson(f"{place}: {TOO_DEEP}") from None
             except ValueError as error:
                 raise BadJson(f"{place}: {str(error).partition(';')[0]}") from None
             return value
@@ -102,11 +105,11 @@ class JsonStream:
 
     def _read_more(self, place: str) -> bool:
         held = len(self._text) - self._at
-        if held > limits.WHOLE_FILE_BYTES:
-            size = limits.megabytes(limits.WHOLE_FILE_BYTES)
+        if held > WHOLE_FILE_BYTES:
+            size = f"{WHOLE_FILE_BYTES // MB:,} MB"
             raise BadJson(f"{place} is larger than the limit of {size} for one JSON value")
         # Growing by multiples keeps the work linear, though each try starts the value again.
-        more = self._stream.read(max(_BLOCK, min(3 * held, limits.WHOLE_FILE_BYTES + 1 - held)))
+        more = self._stream.read(max(_BLOCK, min(3 * held, WHOLE_FILE_BYTES + 1 - held)))
         if more:
             self._line_at(self._at)
             self._text = self._text[self._at :] + more

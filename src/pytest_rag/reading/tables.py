@@ -1,29 +1,31 @@
 """A table that a person keeps, in whichever format and layout, as records."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.reading import limits
-from pytest_rag.reading.cells import WrittenNumber
-from pytest_rag.reading.decoding import decoded, encoding_of
+from pytest_rag.reading.cells import WrittenNumber, is_blank
 from pytest_rag.reading.delimited import delimited_rows
-from pytest_rag.reading.earlier_run import restored
 from pytest_rag.reading.findings import Findings, some
-from pytest_rag.reading.grids import RoleOf, Row, filled, grid_records, roles_among
-from pytest_rag.reading.json_stream import BadJson, JsonStream
-from pytest_rag.reading.opening import first_bytes, open_text, suffix_of, unicode_encoding
-from pytest_rag.reading.parquet import is_parquet
-from pytest_rag.reading.records import Record, read_records, unreadable
+from pytest_rag.reading.grids import GridRow, RoleOf, grid_records, roles_among, skip_blank
+from pytest_rag.reading.json_stream import NESTING, TOO_DEEP, BadJson, JsonStream
+from pytest_rag.reading.opening import first_text, open_text, read_text, suffix_of
+from pytest_rag.reading.records import Record, is_parquet, read_records, unreadable
 from pytest_rag.reading.workbook import is_workbook, workbook_rows
 
 Layout = Callable[[dict[str, Any]], Iterable[Record] | None]
 """The records of a file that is one JSON or YAML object, if the caller knows its layout."""
 
 _LINES = (".jsonl", ".ndjson")
+_REPORT_COLUMNS = {"excused", "question", "expected", "answer"}
+"""A table with all of these is the cases.csv of an earlier run."""
+_FORMULA_GUARD = re.compile(r"\A'(?=[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t)")
+_BETWEEN_ANSWERS = " | "
+_LONGEST_CELL = 16_000
 
 
 def read_table(
@@ -35,7 +37,7 @@ def read_table(
     layout: Layout | None = None,
 ) -> Iterator[Record]:
     """Bad rows go to `findings`. The names that `role_of` knows tell where the table is."""
-    return restored(_table(path, role_of, findings, sheet, layout), findings)
+    return _undo_report_csv(_table(path, role_of, findings, sheet, layout), findings)
 
 
 def _table(
@@ -50,7 +52,7 @@ def _table(
     elif _is_json(path):
         values = _json_values(path, findings)
     else:
-        return grid_records(delimited_rows(decoded(path, findings), role_of), role_of, findings)
+        return grid_records(delimited_rows(read_text(path, findings), role_of), role_of, findings)
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(document := first[0][1], dict):
         if layout and (known := layout(document)) is not None:
@@ -60,36 +62,30 @@ def _table(
 
 
 def _is_json(path: Path) -> bool:
-    if suffix_of(path) in (".json", *_LINES):
-        return True
-    start = first_bytes(path)
-    text = "".join(start.decode(unicode_encoding(start), "ignore").split())
-    return text.startswith(('{"', '[{"'))
+    start = "".join(first_text(path).split())
+    return suffix_of(path) in (".json", *_LINES) or start.startswith(('{"', '[{"'))
 
 
 def _json_values(path: Path, findings: Findings) -> Iterator[tuple[str, Any]]:
     decoder = json.JSONDecoder(parse_float=WrittenNumber, object_pairs_hook=_fields, strict=False)
     on_bad = findings.faults.append if suffix_of(path) in _LINES else None
-    with open_text(path, encoding_of(path, findings)) as stream:
+    with open_text(path, findings) as stream:
         try:
             for place, value in JsonStream(stream, decoder).rows(on_bad):
                 if _nests_too_deep(value):
-                    raise BadJson(f"{place}: {limits.TOO_DEEP}")
+                    raise BadJson(f"{place}: {TOO_DEEP}")
                 yield place, value
         except BadJson as error:
             raise unreadable(path, error) from None
 
 
-def _nests_too_deep(value: object) -> bool:
-    level: list[Any] = [value]
-    for _ in range(limits.NESTING + 1):
-        holders = [each for each in level if isinstance(each, (list, dict))]
-        if not holders:
-            return False
-        level = list(
-            chain(*(each.values() if isinstance(each, dict) else each for each in holders))
-        )
-    return True
+def _nests_too_deep(value: object, room: int = NESTING) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return not room or any(
+        _nests_too_deep(item, room - 1) for item in items if not isinstance(item, str)
+    )
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -103,7 +99,7 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _yaml_values(path: Path, findings: Findings) -> Iterator[tuple[str, Any]]:
     from pytest_rag.reading.yaml_text import yaml_documents
 
-    documents = yaml_documents(decoded(path, findings), findings)
+    documents = yaml_documents(read_text(path, findings), findings)
     return iter(
         _numbered(chain(*(each if isinstance(each, list) else [each] for each in documents)))
     )
@@ -121,12 +117,14 @@ def _records(
             yield Record(place, {str(name).strip(): cell for name, cell in value.items()})
         elif position == 0 and isinstance(value, list):
             rows = (
-                Row(where, cells if isinstance(cells, list) else [cells])
+                GridRow(where, cells if isinstance(cells, list) else [cells])
                 for where, cells in chain([(place, value)], values)
             )
-            yield from grid_records(list(filled(rows)), role_of, findings)
+            yield from grid_records(list(skip_blank(rows)), role_of, findings)
         elif value is not None:
-            findings.faults.append(f"{place} is a lone value; write a row as named fields")
+            findings.faults.append(
+                f"{place} is a single value; write each row as an object with named fields"
+            )
 
 
 def _rows_within(
@@ -181,4 +179,50 @@ def _from_columns(document: dict[str, Any], findings: Findings) -> list[tuple[st
         )
     return _numbered(
         dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)
+    )
+
+
+def _undo_report_csv(records: Iterable[Record], findings: Findings) -> Iterator[Record]:
+    """Undoes what a run did to its cases.csv for a spreadsheet. Other tables pass unchanged."""
+    split, cut = [], []
+    for record in records:
+        place, fields = record
+        if fields.keys() >= _REPORT_COLUMNS:
+            if any(map(_is_cut, fields.values())):
+                cut.append(place)
+            fields = {name: _unguard(cell) for name, cell in fields.items()}
+            if _is_joined(fields["expected"]):
+                fields["expected"] = fields["expected"].split(_BETWEEN_ANSWERS)
+                split.append(place)
+            if fields.get("status") in ("errored", "not_run") and is_blank(fields["answer"]):
+                fields["answer"] = None
+            record = Record(place, fields)
+        yield record
+    if split:
+        findings.notice(
+            f"as in a run's cases.csv, {_BETWEEN_ANSWERS!r} separates gold answers "
+            f'({some(split)}). Where it is part of one, write ["this | that"].'
+        )
+    if cut:
+        findings.notice(
+            f"the run that wrote it cut a cell at {_LONGEST_CELL:,} characters ({some(cut)}). "
+            "Put the whole text back."
+        )
+
+
+def _is_cut(cell: object) -> bool:
+    return isinstance(cell, str) and len(cell) >= _LONGEST_CELL and cell.endswith("...")
+
+
+def _unguard(cell: object) -> object:
+    return _FORMULA_GUARD.sub("", cell) if isinstance(cell, str) else cell
+
+
+def _is_joined(cell: object) -> bool:
+    """On several lines the bars are a table's, and in a list they are an item's."""
+    return (
+        isinstance(cell, str)
+        and _BETWEEN_ANSWERS in cell
+        and "\n" not in cell.strip()
+        and not re.fullmatch(r"""\[\s*["'“‘].*\]""", cell.strip())
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rag.reading.findings import Findings
-from pytest_rag.reading.opening import first_bytes, open_text, suffix_of, unicode_encoding
+from pytest_rag.reading.opening import first_text, open_text, suffix_of
 
 _JUDGEMENT = re.compile(r"[^\s,;{\[]+\s+(?:Q0|\d[\d.]*)\s+\S+\s+-?\d+")
 _BEIR_HEADER = re.compile(r"query-id\s+corpus-id\s+score")
@@ -32,10 +32,10 @@ def read_qrels(path: Path, findings: Findings) -> dict[str, dict[str, float]]:
 def read_run(path: Path, findings: Findings) -> dict[str, list[tuple[str, float]]]:
     """Each topic's documents and their scores, best first."""
     scores = _values(path, "topic Q0 document rank score tag", "score", findings)
-    return {topic: ranked(hits) for topic, hits in scores.items()}
+    return {topic: rank_hits(hits) for topic, hits in scores.items()}
 
 
-def ranked(scores: dict[str, float]) -> list[tuple[str, float]]:
+def rank_hits(scores: dict[str, float]) -> list[tuple[str, float]]:
     """As trec_eval orders them: by score, and then by id from last to first. Ranks don't count."""
     return sorted(scores.items(), key=lambda hit: (hit[1], hit[0]), reverse=True)
 
@@ -75,6 +75,5 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _first_line(path: Path) -> str:
     if suffix_of(path) in (".csv", ".yaml", ".yml"):  # A title can look like a judgement.
         return ""
-    start = first_bytes(path)
-    lines = start.decode(unicode_encoding(start), "replace").splitlines()
+    lines = first_text(path).splitlines()
     return next((line.strip() for line in lines if line.strip() and line[0] != "#"), "")

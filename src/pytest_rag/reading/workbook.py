@@ -7,9 +7,9 @@ from typing import Any
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line
 from pytest_rag.reading.findings import Findings, some
-from pytest_rag.reading.grids import RoleOf, Row, filled, find_header
+from pytest_rag.reading.grids import GridRow, RoleOf, find_header, skip_blank
 from pytest_rag.reading.opening import first_bytes, whole_bytes
-from pytest_rag.reading.xlsx import Looks, cell_looks
+from pytest_rag.reading.xlsx import Formatters, cell_formatters
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -19,7 +19,9 @@ def is_workbook(path: Path) -> bool:
     return first_bytes(path).startswith((_ZIP, _OLD_EXCEL))
 
 
-def workbook_rows(path: Path, sheet: str | None, role_of: RoleOf, findings: Findings) -> list[Row]:
+def workbook_rows(
+    path: Path, sheet: str | None, role_of: RoleOf, findings: Findings
+) -> list[GridRow]:
     sheets = _sheets(whole_bytes(path), sheet, findings)
     fits = {name: find_header(rows, role_of).roles for name, rows in sheets.items() if rows[1:]}
     if not fits:
@@ -36,11 +38,11 @@ def workbook_rows(path: Path, sheet: str | None, role_of: RoleOf, findings: Find
     return sheets[best]
 
 
-def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str, list[Row]]:
+def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str, list[GridRow]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        looks = cell_looks(content, findings) if content.startswith(_ZIP) else {}
+        formatters = cell_formatters(content, findings) if content.startswith(_ZIP) else {}
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [
             each.name
@@ -54,7 +56,8 @@ def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str,
                 f"there is no sheet {wanted!r}.{suggest(wanted, known)} It has {some(known, 10)}."
             )
         return {
-            name: _rows(workbook.get_sheet_by_name(name), looks.get(name, {})) for name in names
+            name: _rows(workbook.get_sheet_by_name(name), formatters.get(name, {}))
+            for name in names
         }
     except UsageError:
         raise
@@ -65,13 +68,13 @@ def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str,
         ) from error
 
 
-def _rows(sheet: Any, looks: Looks) -> list[Row]:
+def _rows(sheet: Any, formatters: Formatters) -> list[GridRow]:
     grid = sheet.to_python(skip_empty_area=False)
-    for (row, column), look in looks.items():
+    for (row, column), formatter in formatters.items():
         if row < len(grid) and column < len(grid[row]):
-            grid[row][column] = look(grid[row][column])
+            grid[row][column] = formatter(grid[row][column])
     # A merged cell stands for each row that it spans, but doesn't make a blank row a case.
-    rows = list(filled(Row(f"row {number}", cells) for number, cells in enumerate(grid, 1)))
+    rows = list(skip_blank(GridRow(f"row {number}", cells) for number, cells in enumerate(grid, 1)))
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for cells in grid[top + 1 : bottom + 1]:
             if left < len(cells):

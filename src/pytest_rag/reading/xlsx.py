@@ -8,11 +8,16 @@ from decimal import ROUND_HALF_UP, Decimal
 from functools import partial, reduce
 from xml.etree import ElementTree
 
-from pytest_rag.reading import limits
 from pytest_rag.reading.cells import SHEET_ERROR
 from pytest_rag.reading.findings import Findings
+from pytest_rag.reading.opening import MB
 
-Looks = dict[tuple[int, int], Callable[[object], object]]
+WORKBOOK_BYTES = 1_000 * MB
+"""The limit once it is unzipped."""
+SHEET_CELLS = 20_000_000
+"""The limit for the rectangle from a sheet's first cell to its last."""
+
+Formatters = dict[tuple[int, int], Callable[[object], object]]
 """By row and column from 0: what turns the cell's value into what the sheet shows."""
 
 _BUILT_IN = {"1": "0", "2": "0.00", "3": "#,##0", "4": "#,##0.00", "9": "0%", "10": "0.00%"}
@@ -25,17 +30,17 @@ _REFERENCE = re.compile(rb'\br="([A-Z]+)(\d+)"')
 _STYLE = re.compile(rb'\bs="(\d+)"')
 
 
-def cell_looks(content: bytes, findings: Findings) -> dict[str, Looks]:
-    """For each sheet by name. A workbook past a limit is refused before calamine holds it."""
+def cell_formatters(content: bytes, findings: Findings) -> dict[str, Formatters]:
+    """For each sheet by name. A workbook past a limit is rejected before calamine holds it."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
-            size = limits.megabytes(limits.WORKBOOK_BYTES)
+        if sum(part.file_size for part in archive.infolist()) > WORKBOOK_BYTES:
+            size = f"{WORKBOOK_BYTES // MB:,} MB"
             raise findings.refusal(f"it unzips to more than the limit of {size}. Save it as CSV.")
         if "xl/workbook.xml" not in archive.namelist():
             return {}
         formats = _number_formats(archive)
         return {
-            name: _looks(archive.read(part), formats, findings)
+            name: _formatters(archive.read(part), formats, findings)
             for name, part in _sheet_parts(archive)
         }
 
@@ -67,8 +72,8 @@ def _number_formats(archive: zipfile.ZipFile) -> dict[int, re.Match[str]]:
     return formats
 
 
-def _looks(sheet: bytes, formats: dict[int, re.Match[str]], findings: Findings) -> Looks:
-    looks: Looks = {}
+def _formatters(sheet: bytes, formats: dict[int, re.Match[str]], findings: Findings) -> Formatters:
+    formatters: Formatters = {}
     height = width = 0
     for cell in _CELL.finditer(sheet):
         if not (reference := _REFERENCE.search(cell[1])):
@@ -76,19 +81,19 @@ def _looks(sheet: bytes, formats: dict[int, re.Match[str]], findings: Findings) 
         row = int(reference[2])
         column = reduce(lambda total, letter: total * 26 + letter - 64, reference[1], 0)
         height, width = max(height, row), max(width, column)
-        if height * width > limits.SHEET_CELLS:
+        if height * width > SHEET_CELLS:
             raise findings.refusal(
                 f"with the cell {reference[1].decode()}{row}, a sheet spans more than the limit "
-                f"of {limits.SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
+                f"of {SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
             )
         if b't="e"' in cell[1]:
-            looks[row - 1, column - 1] = lambda _: SHEET_ERROR
+            formatters[row - 1, column - 1] = lambda _: SHEET_ERROR
         elif (style := _STYLE.search(cell[1])) and int(style[1]) in formats:
-            looks[row - 1, column - 1] = partial(_shown, formats[int(style[1])])
-    return looks
+            formatters[row - 1, column - 1] = partial(_format_number, formats[int(style[1])])
+    return formatters
 
 
-def _shown(form: re.Match[str], value: object) -> object:
+def _format_number(form: re.Match[str], value: object) -> object:
     if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) >= 1e15:
         return value
     places = min(len(form["fraction"] or ""), 10)

@@ -7,9 +7,11 @@ from typing import Any, ClassVar
 import yaml
 
 from pytest_rag.base.text import one_line
-from pytest_rag.reading import limits
 from pytest_rag.reading.findings import Findings
+from pytest_rag.reading.json_stream import NESTING, TOO_DEEP
 
+_MOST_VALUES = 10_000_000
+"""Once aliases are expanded."""
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -51,14 +53,14 @@ def _check_size(text: str, findings: Findings) -> None:
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
             # An alias to a list or mapping that is still open would make it endless.
-            sizes[event.anchor] = limits.YAML_VALUES
+            sizes[event.anchor] = _MOST_VALUES
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
             sizes[anchor] = values - before
-        if len(opened) > limits.NESTING:
-            raise findings.refusal(f"{limits.TOO_DEEP}. Flatten it.")
-        if values > limits.YAML_VALUES:
+        if len(opened) > NESTING:
+            raise findings.refusal(f"{TOO_DEEP}. Flatten it.")
+        if values > _MOST_VALUES:
             raise findings.refusal(
-                f"it expands to more than the limit of {limits.YAML_VALUES:,} values. "
+                f"it expands to more than the limit of {_MOST_VALUES:,} values. "
                 "Save it as JSON Lines."
             )

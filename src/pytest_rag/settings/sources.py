@@ -105,12 +105,12 @@ def check_config_keys(unknown: Iterable[str], place: str) -> None:
 def load_env_file(path: Path) -> None:
     from dotenv import load_dotenv
 
+    from pytest_rag.reading.opening import detect_encoding
+
     try:
-        content = path.read_bytes()
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except (OSError, UnicodeDecodeError) as error:
+        data = path.read_bytes()
+        text = data.decode(detect_encoding(data))
+    except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise UsageError(
             f"Can't read the env file {path}: {cause}. Check --rag-env-file."

@@ -16,7 +16,7 @@ from pytest_rag.reading.cells import as_flag, as_list, as_text, is_blank, unpack
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 from pytest_rag.reading.tables import read_table
-from pytest_rag.reading.trec import is_run, ranked, read_run
+from pytest_rag.reading.trec import is_run, rank_hits, read_run
 
 # Where a file has two names for one thing, the earlier wins: `answer` may be the gold.
 _COLUMNS = {
@@ -110,7 +110,7 @@ def _known_layout(
     if _all_are(dict, values) and _all_are(
         int | float, (s for hits in values for s in hits.values())
     ):
-        return (_ranking(key, ranked(hits)) for key, hits in document.items())
+        return (_ranking(key, rank_hits(hits)) for key, hits in document.items())
     if not any(isinstance(value, list | dict) for value in values):
         # SQuAD 2.0's predictions decline a question with an empty string.
         declines = any(not case.answerable for case in dataset.cases)

@@ -15,9 +15,9 @@ from pytest_rag.benchmarks.golden.names import first_named, keys
 from pytest_rag.model.base import digest
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.reading.cells import as_text, is_blank
-from pytest_rag.reading.decoding import decoded
 from pytest_rag.reading.documents import html_text, pdf_text
 from pytest_rag.reading.findings import Findings, some
+from pytest_rag.reading.opening import read_text
 from pytest_rag.reading.tables import read_table
 
 _HTML = (".html", ".htm", ".xhtml")
@@ -87,7 +87,7 @@ def _document(path: Path, doc_id: str, findings: Findings) -> Document:
     title = Path(doc_id).stem
     if suffix == ".pdf":
         return Document(doc_id, title, partial(pdf_text, path), path)
-    text = decoded(path, Findings(doc_id, findings.notices))
+    text = read_text(path, Findings(doc_id, findings.notices))
     if suffix in _HTML:
         if found := _HTML_TITLE.search(text):
             title = " ".join(html.unescape(found[1]).split())

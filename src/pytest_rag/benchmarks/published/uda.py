@@ -18,7 +18,7 @@ from pytest_rag.benchmarks.layouts import Layout, checked, distinct
 from pytest_rag.benchmarks.locating import find
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
-from pytest_rag.reading import limits
+from pytest_rag.reading.cells import CELL_CHARACTERS
 from pytest_rag.reading.documents import pdf_text
 from pytest_rag.reading.opening import open_text
 from pytest_rag.reading.records import read_json, unreadable
@@ -184,7 +184,7 @@ def _table(file: Path, columns: Sequence[str]) -> Iterator[tuple[str, dict[str, 
     with open_text(file) as stream:
         # One question holds a carriage return outside quotes, which would end its row.
         text = stream.read().replace("\r\n", "\n").replace("\r", " ")
-    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), CELL_CHARACTERS))
     reader = csv.reader(io.StringIO(text), delimiter="|", strict=True)
     try:
         header = next(reader, [])
