@@ -3,18 +3,18 @@
 python benchmarks/client_cost.py
 """
 
+import asyncio
 import multiprocessing
 import sys
 import tempfile
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-import openai
 from pydantic import BaseModel
 
+from pytest_rag.base import calls
 from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import Report, Suite
@@ -29,6 +29,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.judge_server import JudgeServer
 
 CALLS = 1000
+AT_ONCE = 32
 CASES = 100_000
 
 
@@ -54,24 +55,34 @@ def timed(name, count, work):
     print(f"{name}: {cpu / count * 1e6:,.0f} us of CPU each; {wall:.2f} s for {count:,}")
 
 
-def on_threads(name, ask):
-    ask([{"role": "user", "content": "The first request imports and connects."}])
-    prompts = [[{"role": "user", "content": f"{n} {'word ' * 400}"}] for n in range(CALLS)]
-    with ThreadPoolExecutor(32) as pool:
-        timed(name, CALLS, lambda: list(pool.map(ask, prompts)))
+def on_the_loop(name, ask):
+    """`ask` takes the messages and the number of the task that asks."""
+    prompts = ([{"role": "user", "content": f"{n} {'word ' * 400}"}] for n in range(CALLS))
+
+    async def ask_in_turn(task):
+        for messages in prompts:
+            await ask(messages, task)
+
+    async def ask_all():
+        await asyncio.gather(*map(ask_in_turn, range(AT_ONCE)))
+
+    timed(name, CALLS, lambda: calls.start(ask_all()).result())
 
 
 def measure_judge(store):
     pipe, far_end = multiprocessing.Pipe()
     multiprocessing.Process(target=serve, args=(far_end,), daemon=True).start()
     url = pipe.recv()
-    parse = openai.OpenAI(base_url=url, api_key="none").chat.completions.parse
     judge = Judge(JudgeOptions(model="m", url=url), store, "run")
-    on_threads(
-        "openai alone", lambda said: parse(model="m", messages=said, response_format=Verdict)
-    )
-    on_threads("judge, not cached", lambda said: judge.ask(said, Verdict))
-    on_threads("judge, cached", lambda said: judge.ask(said, Verdict))
+    first = judge.ask([{"role": "user", "content": "It imports and connects."}], Verdict)
+    timed("the first request", 1, lambda: calls.run(first))
+    on_the_loop("judge, not cached", lambda messages, _: judge.ask(messages, Verdict))
+    on_the_loop("judge, cached", lambda messages, _: judge.ask(messages, Verdict))
+
+    import httpx
+
+    clients = [httpx.AsyncClient() for _ in range(AT_ONCE)]
+    on_the_loop("httpx alone", lambda messages, task: clients[task].post(url, json=messages))
 
 
 def measure_store(store):

@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import subprocess
 import sys
@@ -7,10 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import BaseModel
 
+from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.judge.errors import JudgeFailure
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.store.judgements import Judgements
+from pytest_rag.store import judgements
 from support.judge_bench import GOOD, ask
 from support.judge_server import HANG, JudgeServer, error
 
@@ -24,7 +26,7 @@ from support.judge_bench import ask
 judge = Judge(JudgeOptions(model="judge", url={url!r}), Store(Path({folder!r})), "run")
 for number in range({count}):
     ask(judge, str(number))
-print("openai" in sys.modules)
+print("httpx" in sys.modules)
 """
 
 
@@ -68,7 +70,7 @@ def test_all_that_shapes_a_reply_is_in_the_key(bench):
             ask(judge, "Is it Lyon?"),
             ask(judge, model="other"),
             ask(judge, shape=Verdict),
-            judge.ask([{"role": "system", "content": "Is it Paris?"}], Verdict),
+            calls.run(judge.ask([{"role": "system", "content": "Is it Paris?"}], Verdict)),
             ask(bench.judge(url=other.url)),
             ask(bench.judge(url=f"{url}?route=b")),
             ask(bench.judge(parameters={"temperature": 1})),
@@ -80,9 +82,12 @@ def test_all_that_shapes_a_reply_is_in_the_key(bench):
         assert ask(bench.judge(url=same))[1].cache_hits == 1
 
 
-def test_a_stored_reply_ends_its_claim(bench):
-    ask(bench.judge())
-    assert bench.store.rows("SELECT * FROM judge_claims") == []
+def test_no_lock_file_outlives_its_request(bench):
+    judge = bench.judge([GOOD, error(413)])
+    ask(judge, "answered")
+    with pytest.raises(JudgeFailure):
+        ask(judge, "failed")
+    assert list((bench.folder / "locks").iterdir()) == []
 
 
 def test_errors_are_never_cached(bench):
@@ -103,22 +108,33 @@ def test_a_cached_reply_that_no_longer_passes_is_asked_for_again(bench):
     assert [ask(judge, check=needs_reason)[1].calls for _ in range(2)] == [1, 0]
 
 
+def watch_for_waiters(monkeypatch, count):
+    """An event that is set once this many questions have found their lock taken."""
+    waiting, all_wait, try_lock = set(), threading.Event(), judgements._try_lock
+
+    def watched(path):
+        if not (held := try_lock(path)) and threading.current_thread() is loop_thread:
+            waiting.add(asyncio.current_task())
+            if len(waiting) == count:
+                all_wait.set()
+        return held
+
+    async def current_thread():
+        return threading.current_thread()
+
+    loop_thread = calls.start(current_thread()).result()
+    monkeypatch.setattr(judgements, "_try_lock", watched)
+    return all_wait
+
+
 @pytest.mark.parametrize("first_fails", [False, True])
 def test_identical_requests_in_flight_are_paid_for_once(bench, monkeypatch, first_fails):
-    waiting, all_wait, claim = set(), threading.Event(), Judgements.claim
-
-    def watched_claim(self, key):
-        if not (claimed := claim(self, key)):
-            waiting.add(threading.get_ident())
-            if len(waiting) == 5:
-                all_wait.set()
-        return claimed
+    all_wait = watch_for_waiters(monkeypatch, 5)
 
     def reply(request):
         assert all_wait.wait(60)
         return error(413) if first_fails and request.number == 0 else GOOD
 
-    monkeypatch.setattr(Judgements, "claim", watched_claim)
     workers = [bench.judge(reply), bench.judge()]
     with ThreadPoolExecutor(6) as pool:
         futures = [pool.submit(ask, judge) for judge in workers * 3]
@@ -139,10 +155,10 @@ def test_a_killed_worker_loses_only_the_request_in_flight(bench, tmp_path):
     bench.folder = moved
     elsewhere = bench.judge(run="next")
     assert [ask(elsewhere, str(n))[1].calls for n in range(10)] == [0] * 6 + [1] * 4
-    assert len(list(moved.glob("workers/*"))) == 1
+    assert list((moved / "locks").iterdir()) == []
 
 
-def test_a_run_that_is_wholly_cached_never_imports_openai(bench):
+def test_a_run_that_is_wholly_cached_never_imports_httpx(bench):
     ask(bench.judge(), "0")
     assert start_worker(bench, 1).communicate()[0] == "False\n"
 

@@ -6,9 +6,9 @@ from email.utils import formatdate
 import pytest
 
 from pytest_rag.base.errors import Halt
-from pytest_rag.judge.errors import JudgeFailure
-from pytest_rag.judge.meter import ABANDONED, UNCOUNTED
-from pytest_rag.judge.transport import Exchange, Transport
+from pytest_rag.judge.errors import JudgeFailure, Kind, RequestError
+from pytest_rag.judge.server import ABANDONED, UNCOUNTED
+from pytest_rag.judge.transport import Transport
 from pytest_rag.model.score import JudgeUsage
 from support.judge_bench import GOOD, FakeClock, ask
 from support.judge_server import DROP, HANG, TRICKLE, Raw, completion, error
@@ -91,23 +91,23 @@ def test_rows_that_are_too_much_for_a_live_server_fail_alone(bench, reply):
     assert ask(judge, "easy")[0].score == 1
 
 
-def late_for(word, monkeypatch):
+def time_out_for(word, monkeypatch):
     """Requests that hold the word time out in no real time. Gives the timeouts that ran out."""
     spent, send = [], Transport.send
 
-    def late(self, body, timeout):
+    async def time_out(self, body, timeout):
         if word not in str(body):
-            return send(self, body, timeout)
+            return await send(self, body, timeout)
         spent.append(timeout)
-        return Exchange(None, "it timed out", timed_out=True)
+        return RequestError(Kind.TIMEOUT, "it timed out")
 
-    monkeypatch.setattr(Transport, "send", late)
+    monkeypatch.setattr(Transport, "send", time_out)
     return spent
 
 
 @pytest.mark.parametrize("to_the_probe", [GOOD, DROP], ids=["answered", "not-understood"])
 def test_a_request_that_is_never_answered_times_out_alone(bench, monkeypatch, to_the_probe):
-    late_for("hard", monkeypatch)
+    time_out_for("hard", monkeypatch)
     judge = bench.judge(lambda request: GOOD if "easy" in request.text else to_the_probe)
     with pytest.raises(JudgeFailure, match="timed out") as caught:
         ask(judge, "hard")
@@ -120,7 +120,7 @@ def test_only_a_server_that_has_served_gets_a_second_timeout(bench, monkeypatch,
     judge = bench.judge()
     if served:
         ask(judge, "one")
-    spent = late_for("", monkeypatch)
+    spent = time_out_for("", monkeypatch)
     with pytest.raises(Halt, match="answers no request"):
         ask(judge, "two")
     assert spent == seconds

@@ -40,7 +40,7 @@ def test_a_refused_parameter_is_dropped_remembered_and_recorded(bench, name, rep
     judge = bench.judge(refusing(name, reply), parameters={name: 1, "reasoning_effort": "low"})
     first, second, cached = (ask(judge, text)[1] for text in ("one", "two", "one"))
     assert (first.calls, second.calls, cached.calls) == (2, 1, 0)
-    notice = f"The judge refused the parameter {name}, so it was left out."
+    notice = f"The judge rejected the parameter {name}, so it was left out."
     assert first.notices == second.notices == cached.notices == [notice]
     assert bench.requests[-1].body["reasoning_effort"] == "low"
     assert response_formats(bench) == ["json_schema"] * 3
@@ -55,7 +55,7 @@ def test_a_refused_token_cap_is_renamed(bench):
 
 def test_a_server_that_refuses_every_field_halts_the_run(bench):
     reply = error(400, "No max_tokens, max_completion_tokens, temperature or response_format.")
-    with pytest.raises(Halt, match="refused"):
+    with pytest.raises(Halt, match="was rejected"):
         ask(bench.judge([reply], parameters={"max_tokens": 900}))
     assert len(bench.requests) == 6 + 6
     assert bench.requests[-1].body.keys() == {"model", "messages"}
@@ -137,7 +137,7 @@ def test_a_refusal_of_every_prompt_halts_and_blames_neither_schema_nor_key(
         with pytest.raises(JudgeFailure, match="in 1 call"):
             ask(judge, "the first to be refused")
     for text in ("one", "two"):
-        with pytest.raises(Halt, match=r"takes no request.*Not in your region") as caught:
+        with pytest.raises(Halt, match=r"rejects every request.*Not in your region") as caught:
             ask(judge, text)
         assert not re.search("schema|response_format|key", str(caught.value))
     assert len(bench.requests) == requests + 2 * mid_run

@@ -5,8 +5,8 @@ import pytest
 from pydantic import BaseModel
 
 from pytest_rag.judge.errors import JudgeFailure
-from pytest_rag.judge.extraction import extract
-from pytest_rag.judge.meter import TRIMMED
+from pytest_rag.judge.reply import extract_verdict
+from pytest_rag.judge.server import TRIMMED
 from support.judge_bench import GOOD, Verdict, ask
 from support.judge_server import Raw, completion, error
 
@@ -175,7 +175,8 @@ def test_no_reason_can_disturb_the_verdict_and_no_part_of_one_passes_for_it():
         reason = "".join(rng.choices(pieces, k=rng.randrange(8)))
         whole = json.dumps({"reason": reason, "score": 0.25})
         before = rng.choice(["", "Sure:\n```json\n", '<think>{"score": 1} {</think>'])
-        verdict, source = extract(f"{before}{whole}\n```", Verdict, None)
-        assert verdict == extract(source, Verdict, None)[0] == Verdict(score=0.25, reason=reason)
+        verdict, source = extract_verdict(f"{before}{whole}\n```", Verdict, None)
+        assert verdict == Verdict(score=0.25, reason=reason)
+        assert verdict == extract_verdict(source, Verdict, None)[0]
         with pytest.raises(ValueError, match=r"^its? "):
-            extract(before + whole[: rng.randrange(len(whole))], Verdict, None)
+            extract_verdict(before + whole[: rng.randrange(len(whole))], Verdict, None)

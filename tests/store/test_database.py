@@ -157,7 +157,7 @@ def test_damage_that_shows_mid_run_moves_every_worker_to_the_new_file(store, ope
 
 def test_no_damage_gives_a_traceback(store):
     filled(store, 50)
-    Judgements(store, "run").put("key", Judgement("{}", ["notice"]))
+    Judgements(store).put("key", Judgement("{}", ["notice"]))
     store.close()
     sound = store.path.read_bytes()
     rng = random.Random(3)
@@ -167,7 +167,7 @@ def test_no_damage_gives_a_traceback(store):
             start = rng.randrange(100, len(sound) - 300)
             damaged[start : start + 300] = rng.randbytes(300)
         store.path.write_bytes(damaged)
-        Judgements(store, "run").get("key")
+        Judgements(store).get("key")
         replies = begun(store, "next", resume=True)
         for number in range(50):
             replies.get("case", number)
@@ -211,11 +211,11 @@ def test_the_file_shrinks_when_a_run_s_replies_go(store):
 
 
 def test_the_judge_replies_that_were_used_longest_ago_go_first(store, monkeypatch):
-    cache = Judgements(store, "run")
+    cache = Judgements(store)
     for number in range(10):
         cache.put(str(number), Judgement("x" * 840, []))
     store.change("UPDATE judge_replies SET used = ? + id", [time.time() - 2 * DAY])
     cache.get("0")
     monkeypatch.setattr(judgements, "MOST_BYTES", 3000)
-    Judgements(store, "next").claim("new")
+    cache.clean_up()
     assert [number for number in range(10) if cache.get(str(number))] == [0, 8, 9]

@@ -1,10 +1,11 @@
 """A judge client wired to a scripted server, on a clock that never really waits."""
 
-import threading
+import asyncio
 from contextlib import ExitStack, closing
 
 from pydantic import BaseModel, Field
 
+from pytest_rag.base import calls
 from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.store.database import Store
 from support.judge_server import JudgeServer
@@ -20,14 +21,13 @@ class Verdict(BaseModel):
 class FakeClock:
     def __init__(self):
         self.start = self._now = 1_800_000_000.0
-        self._lock = threading.Lock()
 
     def time(self):
         return self._now
 
-    def sleep(self, seconds):
-        with self._lock:
-            self._now += seconds
+    async def sleep(self, seconds):
+        self._now += seconds
+        await asyncio.sleep(0)
 
     @property
     def elapsed(self):
@@ -55,4 +55,4 @@ class Bench(ExitStack):
 
 
 def ask(judge, text="Is it Paris?", shape=Verdict, **keywords):
-    return judge.ask([{"role": "user", "content": text}], shape, **keywords)
+    return calls.run(judge.ask([{"role": "user", "content": text}], shape, **keywords))

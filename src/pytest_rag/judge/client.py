@@ -1,24 +1,23 @@
-"""The one door to a judge: the cache first, and the server only for what it lacks."""
+"""Asks the judge: the cache first, and the server only for what the cache lacks."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import threading
-import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import cached_property
 
+from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.base.text import well_formed
+from pytest_rag.base.threads import in_thread
 from pytest_rag.judge import KEY_VARIABLE
-from pytest_rag.judge.dialect import Dialect, Messages, schema_text
-from pytest_rag.judge.endpoint import Endpoint, find_endpoint
-from pytest_rag.judge.extraction import M, extract
+from pytest_rag.judge.endpoint import Endpoint, JudgeOptions, find_endpoint
 from pytest_rag.judge.limits import Clock, Limits
-from pytest_rag.judge.meter import Meter
-from pytest_rag.judge.options import JudgeOptions
-from pytest_rag.judge.server import Question, Server
+from pytest_rag.judge.reply import M, extract_verdict
+from pytest_rag.judge.request import Dialect, Messages, Question, schema_text
+from pytest_rag.judge.server import Server
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.store.database import Store
 from pytest_rag.store.judgements import Judgements
@@ -26,27 +25,23 @@ from pytest_rag.store.judgements import Judgements
 __all__ = ["Judge", "JudgeOptions"]
 
 _OWN_FIELDS = ("model", "messages", "stream", "n")
-_POLL = 0.05
 
 
 class Judge:
     """Cheap to make, and safe to share between threads."""
 
     def __init__(
-        self, options: JudgeOptions, store: Store, run_id: str, *, clock: Clock = time
+        self, options: JudgeOptions, store: Store, run_id: str, *, clock: Clock | None = None
     ) -> None:
-        self.model = options.model
         self.options = options
         self._store = store
-        self._clock = clock
-        self._cache = Judgements(store, run_id)
-        self._limits = Limits(options, store, run_id, clock)
-        self._connecting = threading.Lock()
-        self._server: Server | None = None
+        self._cache = Judgements(store)
+        self._limits = Limits(options, store, run_id, clock or Clock())
+        self._server: Future[Server] | None = None
 
     def check_ready(self, model: str | None = None) -> None:
         """Raise UsageError for whatever is known to be wrong without sending a request."""
-        self._named(model)
+        self._model(model)
         if variable := self._endpoint.missing_key:
             raise UsageError(
                 f"The judge at {self._endpoint.address} needs a key. Set {KEY_VARIABLE} or "
@@ -63,7 +58,7 @@ class Judge:
             )
         self._store.open()
 
-    def ask(
+    async def ask(
         self,
         messages: Messages,
         shape: type[M],
@@ -78,53 +73,47 @@ class Judge:
         Raises JudgeFailure if this question gets no verdict, and Halt if no later one can.
         """
         messages = [{name: well_formed(text) for name, text in each.items()} for each in messages]
-        question = Question(self._named(model), messages, shape, check)
+        question = Question(self._model(model), messages, shape, check)
         key = self._key(question, repeat)
         try:
-            while not (answered := self._cached(key, question) or self._bought(key, question)):
-                time.sleep(_POLL)  # Another thread or worker is asking the same.
+            cached = self._read_cache(key, question)
+            return cached or await calls.on_loop(self._fetch(key, question))
         except UsageError as error:
             raise Halt(str(error)) from error
-        return answered
 
     def lift_halt(self) -> None:
         """Let later questions try the server again. What the budget has counted stays."""
         self._limits.lift_halt()
 
-    def _cached(self, key: str, question: Question[M]) -> tuple[M, JudgeUsage] | None:
+    def _read_cache(self, key: str, question: Question[M]) -> tuple[M, JudgeUsage] | None:
         if (judgement := self._cache.get(key)) is None:
             return None
         try:
-            verdict, _ = extract(judgement.reply, question.shape, question.check)
+            verdict, _ = extract_verdict(judgement.reply, question.shape, question.check)
         except ValueError:
             self._cache.forget(key)  # It is damaged, or the check has become stricter.
             return None
         return verdict, JudgeUsage(cache_hits=1, notices=list(judgement.notices))
 
-    def _bought(self, key: str, question: Question[M]) -> tuple[M, JudgeUsage] | None:
-        server = self._connected(question.model)
-        if not self._cache.claim(key):
-            return None
-        try:
-            meter = Meter(self.options.prices)
-            verdict, judgement = server.ask(question, meter)
+    async def _fetch(self, key: str, question: Question[M]) -> tuple[M, JudgeUsage]:
+        if self._server is None:
+            # Imports and certificates would block the loop, and a cached run needs neither.
+            self._server = in_thread(lambda: self._connect(question.model))
+        server = await calls.wait(self._server)
+        async with self._cache.lock(key):
+            if cached := self._read_cache(key, question):
+                return cached
+            verdict, judgement, usage = await server.ask(question)
             self._cache.put(key, judgement)
-        except BaseException:
-            self._cache.release(key)
-            raise
-        return verdict, meter.usage()
+        return verdict, usage
 
-    def _connected(self, model: str) -> Server:
-        with self._connecting:
-            if self._server is None:
-                self.check_ready(model)
-                self._server = Server(
-                    self._endpoint, self.options, self._limits, self._clock, self._cache.progress
-                )
-            return self._server
+    def _connect(self, model: str) -> Server:
+        self.check_ready(model)
+        self._cache.clean_up()
+        return Server(self._endpoint, self.options, self._limits, self._cache.progress)
 
-    def _named(self, model: str | None) -> str:
-        if name := model or self.model:
+    def _model(self, model: str | None) -> str:
+        if name := model or self.options.model:
             return name
         raise UsageError(
             "A judged metric needs a judge. Name its model with --rag-judge=MODEL (and a server "
@@ -132,7 +121,7 @@ class Judge:
         )
 
     def _key(self, question: Question[M], repeat: int) -> str:
-        """Of the request as it was asked for, whatever a server then made us leave out."""
+        """A hash of the request as it was first worded, before a server rejected any field."""
         dialect = Dialect.first(self.options.parameters)
         request = [
             self._endpoint.identity,

@@ -1,4 +1,4 @@
-"""Where requests go, and which credentials may go there."""
+"""The judge's settings, where they send requests, and which credentials may go there."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.judge import KEY_VARIABLE
-from pytest_rag.judge.options import JudgeOptions
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _SECRET_PARAMETER = re.compile(r"key|token|secret|passw|auth|sig|code", re.I)
@@ -27,10 +26,29 @@ _AZURE_HOSTS = tuple(
 
 
 @dataclass(frozen=True)
+class JudgeOptions:
+    model: str | None = None
+    url: str | None = field(default=None, repr=False)
+    """It may hold credentials."""
+    api_key: str | None = field(default=None, repr=False)
+    timeout: float = 60
+    """Seconds for one request, from connecting to the last byte."""
+    rpm: int | None = None
+    budget: int | None = None
+    """The most requests that a run may send, retries included."""
+    prices: tuple[float, float] | None = None
+    """Of a million input tokens, and of a million output tokens."""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    """More fields for each request. None switches one off."""
+    client: object | None = field(default=None, repr=False)
+    """The user's own `openai.OpenAI`, or one like it."""
+
+
+@dataclass(frozen=True)
 class Endpoint:
     address: str
     """Without credentials or a query, so it is fit for messages."""
-    provider: Literal["openai", "azure", "other"] = "other"
+    is_azure: bool = False
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     """Those that carry credentials."""
     query: dict[str, str] = field(default_factory=dict, repr=False)
@@ -46,7 +64,7 @@ class Endpoint:
         return [self.address, [item for item in self.query.items() if item[1] not in self.secrets]]
 
     def url(self, model: str) -> str:
-        by_deployment = self.provider == "azure" and self.address.endswith("/openai")
+        by_deployment = self.is_azure and self.address.endswith("/openai")
         deployment = f"/deployments/{quote(model, safe='')}" if by_deployment else ""
         return f"{self.address}{deployment}/chat/completions"
 
@@ -56,13 +74,26 @@ def find_endpoint(options: JudgeOptions) -> Endpoint:
         return _of_client(options.client)
     key = _checked_key(options.api_key, KEY_VARIABLE)
     if options.url:
-        url = _parsed(options.url, "--rag-judge-url")
-        return _azure(url, key) if _looks_like_azure(url) else _endpoint(url, "other", key)
+        url = _parse_url(options.url, "--rag-judge-url")
+        return _azure(url, key) if _looks_like_azure(url) else _endpoint(url, key)
     if _azure_is_meant():
-        return _azure(_parsed(os.environ["AZURE_OPENAI_ENDPOINT"], "AZURE_OPENAI_ENDPOINT"), key)
-    url = _parsed(os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL, "OPENAI_BASE_URL")
+        return _azure(_parse_url(os.environ["AZURE_OPENAI_ENDPOINT"], "AZURE_OPENAI_ENDPOINT"), key)
+    url = _parse_url(os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL, "OPENAI_BASE_URL")
     needs = "OPENAI_API_KEY" if url.hostname == "api.openai.com" else None
-    return _endpoint(url, "openai", key or _key_in("OPENAI_API_KEY"), needs=needs)
+    endpoint = _endpoint(url, key or _key_in("OPENAI_API_KEY"), needs=needs)
+    return replace(endpoint, headers=_openai_headers() | endpoint.headers)
+
+
+def _openai_headers() -> dict[str, str]:
+    """The headers that the openai package takes from the environment."""
+    headers = {
+        "openai-organization": os.environ.get("OPENAI_ORG_ID"),
+        "openai-project": os.environ.get("OPENAI_PROJECT_ID"),
+    }
+    for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
+        name, _, value = line.partition(":")
+        headers[name.strip().lower()] = value.strip()
+    return {name: value for name, value in headers.items() if value and name != "authorization"}
 
 
 def _of_client(client: object) -> Endpoint:
@@ -82,22 +113,18 @@ def _of_client(client: object) -> Endpoint:
 
 def _endpoint(
     url: SplitResult,
-    provider: Literal["openai", "azure", "other"],
     key: str | None,
     token: str | None = None,
     needs: str | None = None,
+    is_azure: bool = False,
 ) -> Endpoint:
     headers = {}
-    if key and provider == "azure":
+    if key and is_azure:
         headers["api-key"] = key
     elif key or token:
         headers["Authorization"] = f"Bearer {key or token}"
     query = dict(parse_qsl(url.query))
-    secrets = [
-        key,
-        token,
-        *(value for name, value in query.items() if _SECRET_PARAMETER.search(name)),
-    ]
+    secrets = [key, token, *(query[name] for name in query if _SECRET_PARAMETER.search(name))]
     if url.username or url.password:
         # In a header, since HTTP libraries write addresses to their logs.
         user, password = unquote(url.username or ""), unquote(url.password or "")
@@ -106,7 +133,7 @@ def _endpoint(
         secrets += [password or user, basic]
     missing_key = None if headers else needs
     return Endpoint(
-        _address(url), provider, headers, query, tuple(filter(None, secrets)), missing_key
+        _address(url), is_azure, headers, query, tuple(filter(None, secrets)), missing_key
     )
 
 
@@ -121,7 +148,7 @@ def _azure(url: SplitResult, key: str | None) -> Endpoint:
     def at(path: str, version: str | None = None) -> Endpoint:
         query = f"{url.query}&api-version={version}" if version else url.query
         where = url._replace(path=path, query=query)
-        return _endpoint(where, "azure", key, token, needs="AZURE_OPENAI_API_KEY")
+        return _endpoint(where, key, token, needs="AZURE_OPENAI_API_KEY", is_azure=True)
 
     if path.endswith("/v1") or "api-version=" in url.query:
         return at(path)
@@ -151,9 +178,9 @@ def _is_azure_host(url: SplitResult) -> bool:
     return is_named or (url.hostname or "").endswith(_AZURE_HOSTS)
 
 
-def _parsed(text: str, setting: str) -> SplitResult:
+def _parse_url(text: str, setting: str) -> SplitResult:
     # The message doesn't quote the address: in one that can't be parsed, a password can't be found.
-    refusal = UsageError(
+    error = UsageError(
         f"{setting} is not a web address. Write one such as http://localhost:11434/v1, "
         "and percent-encode any password in it."
     )
@@ -161,9 +188,9 @@ def _parsed(text: str, setting: str) -> SplitResult:
         url = urlsplit(text.strip())
         valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
     except ValueError:
-        raise refusal from None
+        raise error from None
     if not valid or " " in url.netloc or "@" in url.fragment or not url.geturl().isprintable():
-        raise refusal
+        raise error
     return url
 
 

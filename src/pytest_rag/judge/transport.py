@@ -1,121 +1,146 @@
-"""Sends one request through the openai package, and gives back what came, unparsed."""
+"""Sends one request, with httpx or with the user's own client, and gives back the reply unread."""
 
 from __future__ import annotations
 
+import asyncio
 import json
 import logging
 import os
+import ssl
 import weakref
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from collections.abc import Coroutine
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
-from pytest_rag.base.calls import Timeout, call, run
+from pytest_rag.base import calls
 from pytest_rag.base.redaction import MASK
-from pytest_rag.judge.endpoint import Endpoint
-from pytest_rag.judge.options import JudgeOptions
+from pytest_rag.judge.endpoint import Endpoint, JudgeOptions
+from pytest_rag.judge.errors import HttpReply, Kind, RequestError
+
+if TYPE_CHECKING:
+    import httpx
 
 _SECONDS_TO_CONNECT = 5.0
-_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
-
-
-@dataclass(frozen=True)
-class Exchange:
-    status: int | None
-    """None when nothing came; then the text says why."""
-    text: str
-    headers: Mapping[str, str] = field(default_factory=dict)
-    timed_out: bool = False
+_SLICES_OF_A_TIMEOUT = 20
+_TURNS_TO_READ_A_REPLY = 50
 
 
 class Transport:
     """It never retries, so that every request is counted and paced by the caller."""
 
     def __init__(self, endpoint: Endpoint, options: JudgeOptions) -> None:
-        self._post = (
-            _through_openai(endpoint, options.timeout)
+        self._client = (
+            _Http(endpoint)
             if options.client is None
-            else _through_client(options.client, options.timeout)
+            else _UserClient(options.client, options.timeout)
         )
 
-    def send(self, body: dict[str, Any], timeout: float) -> Exchange:
+    async def send(self, body: dict[str, Any], timeout: float) -> HttpReply | RequestError:
+        timed_out = RequestError(Kind.TIMEOUT, f"it timed out after {timeout:g} s")
         try:
-            # HTTP timeouts alone are for each read, so a reply that trickles would never end.
-            reply = run(call(partial(self._post, body), timeout))
-        except Timeout:
-            return _late(timeout)
+            return await self._client.post(body, timeout)
+        except calls.Timeout:
+            return timed_out
         except Exception as error:  # noqa: BLE001 - a user's client may raise anything
-            return _failed(error, timeout)
-        return Exchange(200, _as_text(reply))
+            response = getattr(error, "response", None)
+            status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+            if isinstance(status, int):
+                text = getattr(response, "text", None) or str(error)
+                return HttpReply(status, text, getattr(response, "headers", {}))
+            cause = error.__cause__ or error
+            name = type(cause).__name__
+            if "Timeout" in name and "Connect" not in name:
+                return timed_out
+            return RequestError(Kind.UNAVAILABLE, f"it could not be reached ({name}: {cause})")
 
 
-def _late(timeout: float) -> Exchange:
-    return Exchange(None, f"it timed out after {timeout:g} s", timed_out=True)
+class _Http:
+    """Each request in flight has a client of its own, since httpx's pool is slow when large."""
 
+    def __init__(self, endpoint: Endpoint) -> None:
+        import httpx
 
-def _failed(error: Exception, timeout: float) -> Exchange:
-    response = getattr(error, "response", None)
-    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
-    if isinstance(status, int):
-        text = getattr(response, "text", None) or str(error)
-        return Exchange(status, text, getattr(response, "headers", {}))
-    cause = error.__cause__ or error
-    kind = type(cause).__name__
-    if "Timeout" in kind and "Connect" not in kind:
-        return _late(timeout)
-    return Exchange(None, f"it could not be reached ({kind}: {cause})")
-
-
-def _through_openai(endpoint: Endpoint, timeout: float) -> Callable[[dict[str, Any]], Any]:
-    import openai
-
-    withheld = [] if endpoint.provider == "openai" else _headers_meant_for_openai()
-    sent = {name.lower() for name in endpoint.headers}
-    headers: dict[str, Any] = {
-        name: openai.Omit() for name in (*withheld, "Authorization") if name.lower() not in sent
-    }
-    headers.update(endpoint.headers)
-    if endpoint.query:
-        _mask_queries_in_logs()
-    # A redirect would carry Azure's key header, and the prompt, to any host.
-    connections = openai.DefaultHttpxClient(follow_redirects=False)
-    client = openai.OpenAI(
-        api_key="unused",
-        base_url=endpoint.address,
-        max_retries=0,
-        timeout=openai.Timeout(timeout, connect=min(timeout, _SECONDS_TO_CONNECT)),
-        http_client=connections,
-    )
-
-    def post(body: dict[str, Any]) -> bytes:
-        return client.post(
-            endpoint.url(body["model"]),
-            cast_to=bytes,
-            body=body,
-            options={"headers": headers, "params": endpoint.query},
+        self._endpoint = endpoint
+        self._idle: list[httpx.AsyncClient] = []
+        is_https = endpoint.address.startswith("https:")
+        named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+        self._make_client = partial(
+            httpx.AsyncClient,
+            headers={"accept": "application/json", **endpoint.headers},
+            params=endpoint.query,
+            verify=_tls_context(*named) if is_https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            timeout=httpx.Timeout(None, connect=_SECONDS_TO_CONNECT),
+            # A redirect would carry Azure's key header, and the prompt, to any host.
+            follow_redirects=False,
         )
+        if endpoint.query:
+            logging.getLogger("httpx").addFilter(_mask_query)
+        # httpx imports its back end at first use, which must not happen on the shared loop.
+        asyncio.run(self._make_client().aclose())
 
-    weakref.finalize(post, connections.close)
-    return post
+    async def post(self, body: dict[str, Any], timeout: float) -> HttpReply:
+        return await _within(timeout, self._post(body))
+
+    async def _post(self, body: dict[str, Any]) -> HttpReply:
+        if self._idle:
+            client = self._idle.pop()
+        else:
+            client = self._make_client()
+            weakref.finalize(self, _close_soon, client, asyncio.get_running_loop())
+        try:
+            reply = await client.post(self._endpoint.url(body["model"]), json=body)
+        finally:
+            self._idle.append(client)
+        status = 200 if reply.is_success else reply.status_code
+        return HttpReply(status, reply.content.decode(errors="replace"), reply.headers)
 
 
-def _through_client(client: Any, timeout: float) -> Callable[[dict[str, Any]], Any]:
-    if not hasattr(type(client), "with_options"):
-        return lambda body: client.chat.completions.create(**body)
-    create = client.with_options(max_retries=0, timeout=timeout).chat.completions.create
-    return lambda body: create(model=body["model"], messages=body["messages"], extra_body=body)
+class _UserClient:
+    def __init__(self, client: Any, timeout: float) -> None:
+        self._is_openai = hasattr(type(client), "with_options")
+        self._client = client
+        if self._is_openai:
+            self._client = client.with_options(max_retries=0, timeout=timeout)
+
+    async def post(self, body: dict[str, Any], timeout: float) -> HttpReply:
+        if self._is_openai:
+            body = {"model": body["model"], "messages": body["messages"], "extra_body": body}
+        reply = await calls.call(lambda: self._client.chat.completions.create(**body), timeout)
+        return HttpReply(200, _as_text(reply), {})
 
 
-def _headers_meant_for_openai() -> list[str]:
-    """The openai package takes these from the environment, and sends them to any server."""
-    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-    return [*_ACCOUNT_HEADERS, *(line.partition(":")[0].strip() for line in custom if ":" in line)]
+async def _within(timeout: float, request: Coroutine[Any, Any, HttpReply]) -> HttpReply:
+    """httpx's own timeouts are for each read, so a reply that trickles would never end.
+
+    The wait is cut in slices, so that a blocked loop uses up one slice and not the whole timeout.
+    At the end, the loop gets enough turns to read a reply that has already arrived.
+    """
+    task = asyncio.ensure_future(request)
+    slices = [timeout / _SLICES_OF_A_TIMEOUT] * _SLICES_OF_A_TIMEOUT
+    try:
+        for seconds in slices + [0] * _TURNS_TO_READ_A_REPLY:
+            await asyncio.wait([task], timeout=seconds)
+            if task.done():
+                return task.result()
+        raise calls.Timeout
+    finally:
+        task.cancel()
 
 
-def _mask_queries_in_logs() -> None:
-    for name in ("httpx", "httpx2"):
-        logging.getLogger(name).addFilter(_mask_query)
+def _close_soon(client: httpx.AsyncClient, loop: asyncio.AbstractEventLoop) -> None:
+    loop.call_soon_threadsafe(lambda: loop.create_task(client.aclose()))
+
+
+@cache
+def _tls_context(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """Trusts the certificates that are named, or else those of certifi and of the system."""
+    import httpx
+
+    if file or folder:
+        return ssl.create_default_context(cafile=file or None, capath=None if file else folder)
+    context = httpx.create_ssl_context()
+    context.load_default_certs()
+    return context
 
 
 def _mask_query(record: logging.LogRecord) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pytest_rag.base import calls
 from pytest_rag.metrics import deepeval_kinds as kinds
 from pytest_rag.metrics.definition import Attempt, MetricFailure
 from pytest_rag.metrics.judging import Grader, Reply, no_claims
@@ -51,8 +52,9 @@ class _Model(DeepEvalBaseLLM):  # type: ignore[misc]
             raise self.failure
         assert self._attempt is not None
         messages = [{"role": "user", "content": prompt}]
+        asking = self._grader.ask(messages, schema or FreeText, self._attempt, self.check)
         try:
-            reply, usage = self._grader.ask(messages, schema or FreeText, self._attempt, self.check)
+            reply, usage = calls.run(asking)
         except Exception as error:
             self.failure = error
             raise

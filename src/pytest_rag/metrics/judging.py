@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -44,12 +44,14 @@ class Grader:
 
     @classmethod
     def of(cls, metric: str, setup: Setup, model: str | None) -> Grader:
-        return cls(metric, setup.judge, model or (setup.judge.model if setup.judge else None))
+        return cls(
+            metric, setup.judge, model or (setup.judge.options.model if setup.judge else None)
+        )
 
     def check_ready(self) -> None:
         self._configured().check_ready(self.model)
 
-    def ask(
+    async def ask(
         self,
         messages: list[Message],
         shape: type[M],
@@ -57,7 +59,7 @@ class Grader:
         check: Callable[[M], None] | None = None,
     ) -> tuple[M, JudgeUsage]:
         try:
-            return self._configured().ask(
+            return await self._configured().ask(
                 messages, shape, repeat=attempt.repeat, model=self.model, check=check
             )
         except JudgeFailure as failure:
@@ -65,7 +67,7 @@ class Grader:
 
     def scorer(
         self,
-        measure: Callable[[Attempt], Score],
+        measure: Callable[[Attempt], Score | Awaitable[Score]],
         prompt: object,
         shaped_by: Mapping[str, Any] | None = None,
         **traits: Any,

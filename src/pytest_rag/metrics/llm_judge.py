@@ -94,13 +94,13 @@ def llm_judge(
     def build(setup: Setup, *, model: str | None = model) -> Scorer:
         grader = Grader.of(name, setup, model)
 
-        def measure(attempt: Attempt) -> Score:
+        async def measure(attempt: Attempt) -> Score:
             if "answer" in required and (settled := empty_answer(attempt)):
                 return settled
             if "contexts" in required and (settled := empty_contexts(attempt)):
                 return settled
             material = _material(attempt.case, attempt.response, shown)
-            reply, usage = grader.ask([*opening, material], shape, attempt)
+            reply, usage = await grader.ask([*opening, material], shape, attempt)
             reason = f"{reply.score} on a scale of {low} to {high}: {reply.reasoning}"
             return Score((reply.score - low) / (high - low), reason, usage=usage)
 
@@ -180,7 +180,7 @@ def _worked(given: object, shown: Collection[str], scale: range, owner: str) -> 
 
 def _material(case: Case, response: Response, shown: Collection[str]) -> Message:
     blocks = {
-        "question": {"question": case.question},
+        "question": {"question": str(case.query)},
         "expected": numbered("expected", case.expected),
         "evidence": numbered("evidence", case.grounds),
         "contexts": numbered("context", [context.text for context in response.contexts]),

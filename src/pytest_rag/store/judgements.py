@@ -1,23 +1,19 @@
-"""The judge's replies, and the claims that keep two workers from asking for the same one."""
+"""The judge's replies, and the locks that keep two processes from paying for the same one."""
 
-from __future__ import annotations
-
+import asyncio
 import sqlite3
-import threading
 import time
-import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pytest_rag.store.database import DAY, Store
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 MOST_BYTES = 128 * 2**20
 
 _BYTES_AROUND_A_REPLY = 160
+_SECONDS_BETWEEN_TRIES = 0.05
 
 
 class Judgement(NamedTuple):
@@ -26,12 +22,9 @@ class Judgement(NamedTuple):
 
 
 class Judgements:
-    def __init__(self, store: Store, run_id: str) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._run_id = run_id
-        self._owner = uuid.uuid4().hex
-        self._joining = threading.Lock()
-        self._presence: BaseFileLock | None = None
+        self._locks = store.folder / "locks"
 
     def get(self, key: str) -> Judgement | None:
         found = self._store.rows(
@@ -58,48 +51,24 @@ class Judgements:
         """A number that changes whenever any worker stores a reply."""
         return self._store.rows("SELECT max(id) FROM judge_replies")[0][0] or 0
 
-    def claim(self, key: str) -> bool:
-        """Whether it falls to the caller to get this reply, and `put` it or `release` the key."""
-        self._join()
-        if self._store.change(
-            "INSERT OR IGNORE INTO judge_claims SELECT ?, ?, ? "
-            "WHERE NOT EXISTS (SELECT 1 FROM judge_replies WHERE key = ?)",
-            [self._run_id, key, self._owner, key],
-        ):
-            return True
-        self._store.use(self._free_claims_of_the_dead)
-        return False
+    @asynccontextmanager
+    async def lock(self, key: str) -> AsyncIterator[None]:
+        """Wait until no other task or process is asking for this reply."""
+        path = self._locks / f"{key}.lock"
+        # Through the store, which reports a folder that can't be written as a usage error.
+        while not (held := self._store.use(lambda _: _try_lock(path))):
+            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+        with held:
+            yield
 
-    def release(self, key: str) -> None:
-        self._store.change(
-            "DELETE FROM judge_claims WHERE run = ? AND key = ? AND owner = ?",
-            [self._run_id, key, self._owner],
-        )
+    def clean_up(self) -> None:
+        """Remove the lock files of killed processes, and the oldest replies over the limit."""
+        self._store.use(self._clean_up)
 
-    def _join(self) -> None:
-        with self._joining:
-            if self._presence is None:
-                # In a transaction, so that none clears away a lock file that is not yet held.
-                self._store.transact(self._show_presence)
-                self._store.use(self._free_claims_of_the_dead)
-                self._store.use(self._trim)
-
-    def _show_presence(self, _: sqlite3.Connection) -> None:
-        """The system frees a file's lock when its holder dies, even by kill -9."""
-        folder = self._lock_file(self._owner).parent
-        folder.mkdir(exist_ok=True)
-        for path in folder.glob("*.lock"):
-            if not _is_held(path):
-                path.unlink(missing_ok=True)
-        self._presence = _lock(self._lock_file(self._owner))
-        self._presence.acquire()
-
-    def _free_claims_of_the_dead(self, database: sqlite3.Connection) -> None:
-        for (owner,) in database.execute("SELECT DISTINCT owner FROM judge_claims").fetchall():
-            if owner != self._owner and not _is_held(self._lock_file(owner)):
-                database.execute("DELETE FROM judge_claims WHERE owner = ?", [owner])
-
-    def _trim(self, database: sqlite3.Connection) -> None:
+    def _clean_up(self, database: sqlite3.Connection) -> None:
+        for path in self._locks.glob("*.lock"):
+            if held := _try_lock(path):
+                held.close()
         if self._store.path.stat().st_size <= MOST_BYTES:
             return
         database.execute(
@@ -114,21 +83,21 @@ class Judgements:
             [time.time() - DAY, _BYTES_AROUND_A_REPLY, MOST_BYTES],
         )
 
-    def _lock_file(self, owner: str) -> Path:
-        return self._store.folder / "workers" / f"{Path(owner).name}.lock"
 
+def _try_lock(path: Path) -> ExitStack | None:
+    """None if the lock is taken. The system frees a lock when its holder dies, even by kill -9."""
+    from filelock import FileLock, Timeout
 
-def _lock(path: Path) -> BaseFileLock:
-    from filelock import FileLock
-
-    return FileLock(path, thread_local=False)
-
-
-def _is_held(path: Path) -> bool:
-    if not path.exists():
-        return False
+    held = ExitStack()
     try:
-        with _lock(path).acquire(timeout=0):
-            return False
-    except TimeoutError:
-        return True
+        held.enter_context(FileLock(path, timeout=0, thread_local=False))
+    except Timeout:
+        return None
+    held.callback(_remove, path)
+    return held
+
+
+def _remove(lock_file: Path) -> None:
+    # Windows can't remove a file that is open. There, filelock removes it after the release.
+    with suppress(FileNotFoundError, PermissionError):
+        lock_file.unlink()

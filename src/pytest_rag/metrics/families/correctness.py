@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pytest_rag.base.calls import run
 from pytest_rag.base.errors import UsageError
 from pytest_rag.judge.prompting import (
     briefing,
@@ -71,18 +70,18 @@ def correctness(
         has_gold = any(text.strip() for text in case.expected)
         return lacks_answerable(case) or (None if has_gold else "the case has no gold answer")
 
-    def measure(attempt: Attempt) -> Score:
-        if settled := _without_judge(attempt, screener):
+    async def measure(attempt: Attempt) -> Score:
+        if settled := await _without_judge(attempt, screener):
             return settled
         case = attempt.case
         gold = case.expected if case.answerable else [str(case.gold.get("explanation", ""))]
         material = {
-            **({} if style == "evalsuit" else {"question": case.question}),
+            **({} if style == "evalsuit" else {"question": str(case.query)}),
             **numbered("expected", gold),
             "answer": attempt.response.answer,
         }
         task = tasks.get(_kind_of(case), tasks[_GENERAL])
-        reply, usage = grader.ask([task, fenced(material)], Correctness, attempt)
+        reply, usage = await grader.ask([task, fenced(material)], Correctness, attempt)
         verdict = "correct" if reply.correct else "not correct"
         return Score(float(reply.correct), reply.reasoning.strip() or verdict, usage=usage)
 
@@ -115,13 +114,13 @@ def _screener(spelling: str, setup: Setup) -> Metric:
     return metric
 
 
-def _without_judge(attempt: Attempt, screener: Metric | None) -> Score | None:
+async def _without_judge(attempt: Attempt, screener: Metric | None) -> Score | None:
     if empty := empty_answer(attempt):
         if attempt.response.abstained and not attempt.case.answerable:
             return unasked(1, "the system abstained, and the question has no answer")
         return empty
     if screener is None or not attempt.case.answerable:
         return None
-    if run(screener.score(attempt)).value == screener.info.maximum:
+    if (await screener.score(attempt)).value == screener.info.maximum:
         return unasked(1, f"{screener.name} accepts the answer, so no judge was asked")
     return None

@@ -116,4 +116,5 @@ def _fields(attempt: Attempt, cutoff: int | None) -> dict[str, Any]:
         RETRIEVED: retrieved,
         CONTEXT: attempt.case.grounds or retrieved,
     }
-    return {INPUT: attempt.case.question} | {name: text for name, text in fields.items() if text}
+    present = {name: text for name, text in fields.items() if text}
+    return {INPUT: str(attempt.case.query), **present}

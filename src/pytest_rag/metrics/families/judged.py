@@ -56,15 +56,15 @@ def faithfulness(setup: Setup, *, model: str | None = None) -> Scorer:
     grader = Grader.of("faithfulness", setup, model)
     task = briefing(wording("faithfulness"))
 
-    def measure(attempt: Attempt) -> Score:
+    async def measure(attempt: Attempt) -> Score:
         if settled := empty_answer(attempt) or empty_contexts(attempt):
             return settled
         material = {
             **context_blocks(attempt),
-            "question": attempt.case.question,
+            "question": str(attempt.case.query),
             "answer": attempt.response.answer,
         }
-        reply, usage = grader.ask([task, fenced(material)], Claims, attempt)
+        reply, usage = await grader.ask([task, fenced(material)], Claims, attempt)
         if not reply.claims:
             return no_claims(attempt.case, usage)
         findings = [(each.supported, f"{each.claim} ({each.reasoning})") for each in reply.claims]
@@ -79,13 +79,13 @@ def context_relevancy(setup: Setup, *, model: str | None = None) -> Scorer:
     grader = Grader.of("context_relevancy", setup, model)
     task = briefing(wording("context_relevancy"))
 
-    def measure(attempt: Attempt) -> Score:
+    async def measure(attempt: Attempt) -> Score:
         if settled := empty_contexts(attempt, setup.cutoff):
             return settled
         contexts = context_blocks(attempt, setup.cutoff)
-        material = {"question": attempt.case.question, **contexts}
+        material = {"question": str(attempt.case.query), **contexts}
         shape = one_for_each(tuple(contexts), Relevance)
-        reply, usage = grader.ask([task, fenced(material)], shape, attempt)
+        reply, usage = await grader.ask([task, fenced(material)], shape, attempt)
         findings = [(each.relevant, f"{name} ({each.reasoning})") for name, each in reply]
         blanks = len(attempt.response.contexts[: setup.cutoff]) - len(contexts)
         findings += [(False, "a blank context")] * blanks
@@ -100,16 +100,16 @@ def context_coverage(setup: Setup, *, model: str | None = None) -> Scorer:
     grader = Grader.of("context_coverage", setup, model)
     task = briefing(wording("context_coverage"))
 
-    def measure(attempt: Attempt) -> Score:
+    async def measure(attempt: Attempt) -> Score:
         if settled := empty_contexts(attempt, setup.cutoff):
             return settled
         case = attempt.case
         evidence = numbered("reference", case.evidence)
         references = evidence or numbered("reference", case.expected)
         contexts = context_blocks(attempt, setup.cutoff)
-        material = {"question": case.question, **references, **contexts}
+        material = {"question": str(case.query), **references, **contexts}
         shape = one_for_each(tuple(references), _Facts)
-        reply, usage = grader.ask([task, fenced(material)], shape, attempt)
+        reply, usage = await grader.ask([task, fenced(material)], shape, attempt)
         groups = [
             [(each.covered, f"{each.fact} ({each.reasoning})") for each in facts]
             for _, facts in reply
