@@ -24,7 +24,7 @@ import sys
 from pathlib import Path
 from pytest_rag.benchmarks.loading import load
 from pytest_rag.benchmarks.registry import known
-from pytest_rag.benchmarks.request import DataRequest
+from pytest_rag.benchmarks.definition import DataRequest
 
 path, limit, named = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "hotpotqa"
 if named:

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from pytest_rag.benchmarks import loading, registry
+from pytest_rag.benchmarks.definition import DataRequest
 from pytest_rag.benchmarks.download import transfers
-from pytest_rag.benchmarks.request import DataRequest
 from support.hub import closed_port, serving
 
 

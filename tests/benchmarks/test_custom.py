@@ -4,9 +4,9 @@ import pytest
 
 import pytest_rag
 from pytest_rag import Document, UsageError
+from pytest_rag.benchmarks.definition import DataRequest
 from pytest_rag.benchmarks.loading import fetch
 from pytest_rag.benchmarks.registry import known
-from pytest_rag.benchmarks.request import DataRequest
 from support.layouts import lines
 
 ROWS = [

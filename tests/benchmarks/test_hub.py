@@ -115,7 +115,7 @@ def test_a_table_on_the_hub_is_read_as_a_golden_set_is(hub, load):
     dataset = load("hf:org/set", columns={"question": "Frage", "answer": "Antwort"}, limit=1)
     assert dataset.cases[0].expected == ["Köln"]
     (notice,) = dataset.notices
-    assert "read as cp1252" in notice
+    assert "is not UTF-8 and was read as" in notice
 
 
 def publish(hub, names, card=None):

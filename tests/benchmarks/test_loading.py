@@ -8,8 +8,8 @@ import pytest
 
 from pytest_rag import Case, UsageError
 from pytest_rag.benchmarks import registry
-from pytest_rag.benchmarks.ids import settle_ids
-from pytest_rag.benchmarks.sampling import sample
+from pytest_rag.benchmarks.assembly import assign_ids, sample
+from pytest_rag.benchmarks.definition import Row
 from pytest_rag.model.base import digest
 from support.layouts import array, beir, hotpot, lines, zipped
 
@@ -24,8 +24,8 @@ def ids(dataset):
 def settled(*rows):
     notices = []
     cases = (Case(id=id, question=question) for id, question in rows)
-    placed = [(f"row {number}", case) for number, case in enumerate(cases, 1)]
-    return [case.id for case in settle_ids(placed, "set.csv", notices)], notices
+    placed = [Row(f"row {number}", case) for number, case in enumerate(cases, 1)]
+    return [row.case.id for row in assign_ids(placed, "set.csv", notices)], notices
 
 
 def test_an_id_comes_from_the_question_and_not_its_position():
@@ -53,19 +53,21 @@ def test_a_sample_is_the_lowest_hashes_in_file_order(seed):
     names = [str(name) for name in chance.sample(range(1000), chance.randint(1, 60))]
     limit = chance.randint(1, 70)
     lowest = sorted(names, key=lambda name: digest([seed, name]))[:limit]
-    cases = (Case(id=name, question="?") for name in names)
-    assert sample(cases, limit, seed, lambda case: case.id) == [n for n in names if n in lowest]
+    rows, count = sample((Row("", Case(id=name, question="?")) for name in names), limit, seed)
+    assert ([row.case.id for row in rows], count) == ([n for n in names if n in lowest], len(names))
 
 
 def test_sampling_lets_go_of_the_rest():
     held = []
 
-    def keep(case):
-        held.append(weakref.ref(case))
-        assert sum(each() is not None for each in held) <= 4
-        return case
+    def rows():
+        for number in range(500):
+            assert sum(each() is not None for each in held) <= 4
+            case = Case(id=str(number), question="?")
+            held.append(weakref.ref(case))
+            yield Row("", case)
 
-    assert len(sample((Case(id=str(n), question="?") for n in range(500)), 3, 0, keep)) == 3
+    assert len(sample(rows(), 3, 0)[0]) == 3
     assert len(held) > 4
 
 

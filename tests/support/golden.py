@@ -2,8 +2,8 @@
 
 import json
 
-from pytest_rag.benchmarks.golden.loading import own_dataset
-from pytest_rag.benchmarks.request import DataRequest
+from pytest_rag.benchmarks.definition import DataRequest
+from pytest_rag.benchmarks.golden.loading import load_golden_set
 
 
 def saved(folder, name, content):
@@ -19,7 +19,7 @@ def saved(folder, name, content):
 
 
 def loaded(path, **request):
-    return own_dataset(DataRequest(str(path), **request), path)
+    return load_golden_set(DataRequest(str(path), **request), path)
 
 
 def pairs(dataset):

@@ -11,22 +11,29 @@ from typing import Any, TypeVar, get_args
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks import registry
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Flaw, Row, Scope, Source
+from pytest_rag.benchmarks.definition import (
+    Benchmark,
+    Contents,
+    DataRequest,
+    Edition,
+    Problem,
+    Row,
+    Scope,
+    Source,
+)
 from pytest_rag.benchmarks.gold import answers_in, documents_in, grades_in, passages_in, question_in
-from pytest_rag.benchmarks.hub import hub_source
-from pytest_rag.benchmarks.layouts import distinct, table_records
-from pytest_rag.benchmarks.request import DataRequest
+from pytest_rag.benchmarks.golden.loading import read_files
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Document
-from pytest_rag.reading.cells import as_flag, as_list, as_text
+from pytest_rag.reading.cells import as_flag, as_list, as_text, distinct
 
 T = TypeVar("T")
 Pick = str | Callable[[Any], Any]
 """A column's name, or a function of the row."""
 Rows = str | os.PathLike[str] | Iterable[Any] | Callable[[], Iterable[Any]]
 
-_NO_ANSWER = Flaw("no gold answer, so answer metrics leave them out.")
+_NO_ANSWER = Problem("no gold answer, so answer metrics leave them out.")
 
 
 def benchmark(
@@ -59,11 +66,11 @@ def benchmark(
     if corpus not in get_args(Scope):
         raise UsageError(f"{name}: corpus can't be {corpus!r}. Write pooled or per-question.")
     picks = _Picks(name, question, answers, content, id, evidence, doc_ids, answerable, labels)
-    placed = _placed(name, rows)
+    read_rows = _row_reader(name, rows)
 
     def read(source: Source, *, corpus: Scope = corpus) -> Contents:
         notices: list[str] = []
-        cases = (picks.row(place, row) for place, row in placed(source, notices))
+        cases = (picks.row(place, row) for place, row in read_rows(source, notices))
         return Contents(cases, scope=None if content is None else corpus, notices=notices)
 
     made = Benchmark(
@@ -83,6 +90,8 @@ def benchmark(
 
 def _locate(name: str, rows: Rows, split: str | None, request: DataRequest) -> Source:
     if isinstance(rows, str) and rows.startswith(f"{registry.HUB}:"):
+        from pytest_rag.benchmarks.download.hub import hub_source
+
         return hub_source(rows, replace(request, split=request.split or split))
     if request.split not in (None, split):
         raise UsageError(f"{name} has no split {request.split!r}. Leave --rag-split out.")
@@ -93,9 +102,9 @@ def _locate(name: str, rows: Rows, split: str | None, request: DataRequest) -> S
     return Source(Edition(split or ""))
 
 
-def _placed(name: str, rows: Rows) -> Callable[[Source, list[str]], Iterator[tuple[str, Any]]]:
+def _row_reader(name: str, rows: Rows) -> Callable[[Source, list[str]], Iterator[tuple[str, Any]]]:
     if isinstance(rows, str | os.PathLike):
-        return lambda source, notices: table_records(source.files, {}, notices)
+        return lambda source, notices: read_files(source.files, {}, notices)
     # A generator runs out, and a benchmark may be loaded more than once.
     give = rows if callable(rows) else cache(partial(list, rows))
 
@@ -104,7 +113,7 @@ def _placed(name: str, rows: Rows) -> Callable[[Source, list[str]], Iterator[tup
             for number, row in enumerate(give(), 1):
                 yield f"row {number}", row
         except Exception as error:
-            raise UsageError(f"{name}: getting the rows raised {_told(error)}.") from error
+            raise UsageError(f"{name}: getting the rows raised {_describe(error)}.") from error
 
     return numbered
 
@@ -133,11 +142,11 @@ class _Picks:
     def row(self, place: str, row: Any) -> Row:
         def take(part: str, convert: Callable[[Any], T]) -> T:
             try:
-                return convert(_as_cell(_picked(getattr(self, part), row)))
+                return convert(_as_cell(_pick(getattr(self, part), row)))
             except Exception as error:
                 raise UsageError(
-                    f"{self.benchmark}, {place}: can't get its {part}: {_told(error)}. "
-                    f"Mend the row, or {part}= in the call of pytest_rag.benchmark."
+                    f"{self.benchmark}, {place}: can't get its {part}: {_describe(error)}. "
+                    f"Fix the row, or {part}= in the call of pytest_rag.benchmark."
                 ) from error
 
         answerable = take("answerable", as_flag) is not False
@@ -159,7 +168,7 @@ class _Picks:
         return {str(name): as_text(label) for name, label in (value or {}).items()}
 
 
-def _picked(pick: Pick | None, row: Any) -> Any:
+def _pick(pick: Pick | None, row: Any) -> Any:
     if not isinstance(pick, str):
         return None if pick is None else pick(row)
     if pick not in row:
@@ -167,7 +176,7 @@ def _picked(pick: Pick | None, row: Any) -> Any:
     return row[pick]
 
 
-def _told(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     return one_line(f"{type(error).__name__}: {error}").rstrip(".")
 
 

@@ -1,18 +1,51 @@
-"""What a benchmark is: files to get, and a function that reads them."""
+"""What a run asks for, and what a benchmark is: files to get, and a function to read them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
 
 Scope = Literal["pooled", "per-question"]
+
+SHARED = "all"
+"""The name of a corpus that every case sees."""
+
+
+@dataclass(frozen=True)
+class DataRequest:
+    benchmark: str
+    """A name with its subset and options, hf:ORG/DATASET, or a path."""
+    base: Path = Path()
+    """Where a relative path in `benchmark` starts."""
+    data: Path | None = None
+    split: str | None = None
+    corpus: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """From a plain column's name to the file's own."""
+    limit: int | None = None
+    seed: int = 0
+    has_judge: bool = False
+    """Decides the headline metric of a file with long gold answers."""
+    downloads: Path | None = None
+    """Where downloads are kept, if not in the user's cache folder."""
+
+
+@dataclass(frozen=True)
+class Download:
+    """A file of a Hugging Face data set at one commit, or else at any of `urls`."""
+
+    path: str
+    repository: str = ""
+    revision: str = ""
+    urls: Sequence[str] = ()
+    checksum: str = ""
+    """SHA-256, or MD5 where the publisher gives no other."""
+    size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -32,8 +65,7 @@ class Edition:
     """Where it is not the benchmark's."""
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """An edition's files on this machine."""
 
     edition: Edition
@@ -43,9 +75,8 @@ class Source:
     """The files and folders in which to look for the rest."""
 
 
-@dataclass(frozen=True)
-class Flaw:
-    """Something amiss with a row. Flaws are counted, and each kind gives one notice."""
+class Problem(NamedTuple):
+    """Something wrong with a row that still makes a case. Each kind gives one notice."""
 
     description: str
     """Completes "3 of 40 questions: "."""
@@ -53,20 +84,19 @@ class Flaw:
     """Whether it also breaks the published protocol."""
 
 
-@dataclass(frozen=True)
-class LeftOut:
+class LeftOut(NamedTuple):
     """A row that can't be a case."""
 
     reason: str
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     place: str
     case: Case
+    """Its id is empty if the row gives none."""
     documents: Iterable[Document] = ()
     """What the row brings to the corpus. It is read only if the row is sampled."""
-    flaws: Sequence[Flaw] = ()
+    problems: Sequence[Problem] = ()
 
 
 @dataclass(frozen=True)
@@ -113,3 +143,8 @@ class Benchmark:
     @property
     def subsets(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.subset for each in self.editions if each.subset))
+
+
+def full_name(benchmark: Benchmark, edition: Edition) -> str:
+    implied = benchmark.subsets[:1] == (edition.subset,) and not benchmark.needs_subset
+    return benchmark.name + (f":{edition.subset}" if edition.subset and not implied else "")

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line
-from pytest_rag.benchmarks import beir_layout
-from pytest_rag.benchmarks.assembly import assemble
-from pytest_rag.benchmarks.definition import Benchmark
-from pytest_rag.benchmarks.hub import hub_dataset, hub_source
-from pytest_rag.benchmarks.locating import is_zip, locate
-from pytest_rag.benchmarks.pooling import with_corpus
+from pytest_rag.benchmarks.assembly import assemble, with_corpus
+from pytest_rag.benchmarks.definition import Benchmark, DataRequest
+from pytest_rag.benchmarks.download.locating import is_zip, locate
+from pytest_rag.benchmarks.golden.loading import build_golden_set, load_golden_set, read_files
+from pytest_rag.benchmarks.published.beir import benchmark_at
 from pytest_rag.benchmarks.registry import HUB
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.model.base import digest
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.spec import Spec, checked_options, parse_spec
+from pytest_rag.reading.findings import Findings
+from pytest_rag.reading.workbook import is_workbook
 
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")
 
@@ -38,11 +38,11 @@ def _collecting_rarely() -> Iterator[None]:
 @_collecting_rarely()
 def load(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dataset:
     if _is_on_hub(request):
-        dataset = hub_dataset(request)
-    elif benchmark := _named(request, benchmarks):
-        dataset = _published(benchmark, _spec(request), request)
+        dataset = _load_from_hub(request)
+    elif benchmark := _find_benchmark(request, benchmarks):
+        dataset = _load_named(benchmark, _spec(request), request)
     else:
-        dataset = _local(request, benchmarks)
+        dataset = _load_path(request, benchmarks)
     rows = sorted((case.id, case.row_hash()) for case in dataset.cases)
     return replace(dataset, info=dataset.info.model_copy(update={"fingerprint": digest(rows)}))
 
@@ -52,17 +52,19 @@ def fetch(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> list[Pat
     if request.data is not None:
         return []
     if _is_on_hub(request):
+        from pytest_rag.benchmarks.download.hub import hub_source
+
         return list(hub_source(request.benchmark, request).places)
-    if benchmark := _named(request, benchmarks):
+    if benchmark := _find_benchmark(request, benchmarks):
         spec = _spec(request)
-        _check(benchmark, spec, request)
+        _check_options(benchmark, spec, request)
         return list(locate(benchmark, spec.subset, request).places)
     return []
 
 
 def identity(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> str:
     """The name, or the real path: one text can mean two files, and two texts one file."""
-    if _is_on_hub(request) or _named(request, benchmarks):
+    if _is_on_hub(request) or _find_benchmark(request, benchmarks):
         return request.benchmark
     path = _path(request)
     return str(path.resolve() if _exists(path) else path)
@@ -72,7 +74,7 @@ def _is_on_hub(request: DataRequest) -> bool:
     return request.benchmark.strip().casefold().startswith(f"{HUB}:")
 
 
-def _named(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Benchmark | None:
+def _find_benchmark(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Benchmark | None:
     """A name wins over a file or folder of that name, which ./NAME reaches."""
     text = request.benchmark.strip()
     # "squad (1).csv" only begins like a name with options.
@@ -91,20 +93,33 @@ def _spec(request: DataRequest) -> Spec:
     return spec
 
 
-def _check(benchmark: Benchmark, spec: Spec, request: DataRequest) -> dict[str, object]:
+def _check_options(benchmark: Benchmark, spec: Spec, request: DataRequest) -> dict[str, object]:
     """The benchmark's options. Mistakes show here, before anything is downloaded."""
     if request.columns:
         raise UsageError(
             f"--rag-columns does not apply to {benchmark.name}, whose layout is fixed. "
-            "Leave it out, or name a file of your own with --rag-benchmark=PATH."
+            "Leave it out, or name a golden set with --rag-benchmark=PATH."
         )
     return checked_options(benchmark.read, spec.options, benchmark.name)
 
 
-def _published(benchmark: Benchmark, spec: Spec, request: DataRequest) -> Dataset:
-    options = _check(benchmark, spec, request)
+def _load_named(benchmark: Benchmark, spec: Spec, request: DataRequest) -> Dataset:
+    options = _check_options(benchmark, spec, request)
     dataset = assemble(benchmark, locate(benchmark, spec.subset, request), options, request)
     return dataset if request.corpus is None else _with_users_corpus(dataset, request.corpus)
+
+
+def _load_from_hub(request: DataRequest) -> Dataset:
+    from pytest_rag.benchmarks.download.hub import hub_source
+
+    edition, files, _ = hub_source(request.benchmark, request)
+    findings = Findings(f"hf:{parse_spec(request.benchmark).subset}")
+    dataset, _ = build_golden_set(
+        lambda found: read_files(files, request.columns, found.notices), request, findings
+    )
+    findings.refuse_faults()
+    facts = {"version": edition.version, "split": edition.split, "licence": edition.licence}
+    return replace(dataset, info=dataset.info.model_copy(update=facts))
 
 
 def _with_users_corpus(dataset: Dataset, path: Path) -> Dataset:
@@ -120,10 +135,7 @@ def _with_users_corpus(dataset: Dataset, path: Path) -> Dataset:
     return with_corpus(replace(dataset, notices=notices), corpus)
 
 
-def _local(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dataset:
-    from pytest_rag.benchmarks.golden.loading import own_dataset
-    from pytest_rag.reading.workbook import is_workbook
-
+def _load_path(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dataset:
     path = _path(request)
     if not _exists(path):
         raise _unknown(request.benchmark, path, benchmarks)
@@ -133,11 +145,11 @@ def _local(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dataset
             "Leave it out. Documents to index go in --rag-corpus."
         )
     if path.is_dir() or is_zip(path):
-        benchmark = beir_layout.benchmark_at(path)
-        return _published(benchmark, Spec(benchmark.name), request)
+        benchmark = benchmark_at(path)
+        return _load_named(benchmark, Spec(benchmark.name), request)
     if request.split and not is_workbook(path):
         raise UsageError(f"{request.benchmark} has no splits or sheets. Leave --rag-split out.")
-    return own_dataset(request, path)
+    return load_golden_set(request, path)
 
 
 def _path(request: DataRequest) -> Path:

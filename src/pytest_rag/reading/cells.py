@@ -7,6 +7,7 @@ import math
 import re
 import unicodedata
 import warnings
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -176,3 +177,8 @@ def as_flag(value: object) -> bool | None:
 def name_key(name: str) -> str:
     """The same for "Expected Answer", expected_answer and expectedAnswer."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+
+
+def distinct(texts: Sequence[str]) -> list[str]:
+    """Without blanks, repeats and outer spaces."""
+    return list(dict.fromkeys(filter(None, map(str.strip, texts))))

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,3 +73,7 @@ def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
         raise UsageError(
             f"{path} is cut short or damaged ({one_line(str(error), 120)}). Get it again."
         ) from None
+
+
+def place_among(shards: Sequence[Path], file: Path, place: str) -> str:
+    return f"{file.name} {place}" if len(shards) > 1 else place

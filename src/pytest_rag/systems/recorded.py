@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_rag.base.text import one_line, plural
+from pytest_rag.benchmarks.assembly import generated_id
 from pytest_rag.benchmarks.golden.names import role_of
-from pytest_rag.benchmarks.ids import settle_ids
-from pytest_rag.model.case import Case
+from pytest_rag.model.case import Case, Query
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.response import Response
 from pytest_rag.reading.cells import as_text, is_blank
@@ -80,7 +80,7 @@ def _entries(
             continue
         cells = {role: fields.get(name) for role, name in columns.items()}
         try:
-            key, question = as_text(cells.get("id")), _spaced(as_text(cells.get("question")))
+            key, question = as_text(cells.get("id")), Query(as_text(cells.get("question"))).key
         except ValueError as error:
             findings.faults.append(f"{place} has an id or question that {error}")
             continue
@@ -118,14 +118,15 @@ def _columns(
     return columns
 
 
-def _spaced(question: str) -> str:
-    return " ".join(question.split())
+def _tidy(query: Query) -> Query:
+    """As it would be read from a cell. A published benchmark's text has not been through that."""
+    return query._replace(question=as_text(query.question))
 
 
 def _paired(entries: list[_Entry], cases: Sequence[Case], findings: Findings) -> dict[str, _Entry]:
     """By id, and else by question. A reply to a question that has since changed is no reply."""
     by_id = {entry.id: entry for entry in entries if entry.id}
-    asked = {case.id: _spaced(as_text(case.question)) for case in cases}
+    asked = {case.id: _tidy(case.query).key for case in cases}
     known = {key: by_id[key] for key in asked if key in by_id}
     paired = {key: entry for key, entry in known.items() if entry.question in ("", asked[key])}
     stale = known.keys() - paired.keys()
@@ -134,7 +135,7 @@ def _paired(entries: list[_Entry], cases: Sequence[Case], findings: Findings) ->
     by_question: dict[str, list[_Entry]] = defaultdict(list)
     for entry in loose:
         if paired.get(entry.id) is not entry:
-            by_question[entry.question or _spaced(entry.id)].append(entry)
+            by_question[entry.question or Query(entry.id).key].append(entry)
     waiting: dict[str, list[str]] = defaultdict(list)
     for key, question in asked.items():
         if key not in paired and question in by_question:
@@ -155,8 +156,7 @@ def _shared_out(
     if len(entries) == len(keys):
         return dict(zip(keys, entries, strict=True))
     # A sample may hold only some repeats of a question. Their ids say which.
-    rows = ((entry.place, Case(id="", question=question)) for entry in entries)
-    numbered = dict(zip((case.id for case in settle_ids(rows, "", [])), entries, strict=True))
+    numbered = {generated_id(Query(question), at): entry for at, entry in enumerate(entries, 1)}
     places = some([entry.place for entry in entries])
     if not numbered.keys() >= set(keys):
         raise findings.refusal(

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from pytest_rag.base.errors import UsageError
+from pytest_rag.benchmarks.definition import DataRequest
+from pytest_rag.benchmarks.golden.loading import build_golden_set
 from pytest_rag.benchmarks.golden.names import CLEAR, RECORDED, VAGUE
-from pytest_rag.benchmarks.golden.rows import golden_set
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.reading.cells import name_key
 from pytest_rag.reading.findings import Findings
 from pytest_rag.reading.records import Record
@@ -17,9 +17,9 @@ from support.golden import loaded, pairs, saved, workbook
 def dataset(*rows, **request):
     records = [Record(f"row {number}", row) for number, row in enumerate(rows, 1)]
     findings = Findings("set")
-    golden = golden_set(lambda _: records, DataRequest("set", **request), findings)
+    built, _ = build_golden_set(lambda _: records, DataRequest("set", **request), findings)
     findings.refuse_faults()
-    return golden.dataset
+    return built
 
 
 def notices(dataset):
@@ -196,8 +196,8 @@ def test_a_sample_holds_few_of_the_rows():
             assert len(alive) < 30
             yield Record(f"row {number}", {"question": question})
 
-    golden = golden_set(read, DataRequest("set", limit=3), Findings("set"))
-    assert len(golden.dataset.cases) == 3
+    built, _ = build_golden_set(read, DataRequest("set", limit=3), Findings("set"))
+    assert len(built.cases) == 3
 
 
 def test_numbered_answers_are_alternatives():

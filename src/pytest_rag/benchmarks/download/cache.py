@@ -6,41 +6,22 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import file_hash
+from pytest_rag.benchmarks.definition import DataRequest, Download
 from pytest_rag.benchmarks.download import hub_client, transfers
 from pytest_rag.benchmarks.download.transfers import TransferFailure
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.model.base import digest
 
 USE_A_COPY = "To work offline, get the data another way and name it with --rag-data=PATH."
 _SILENCE_SECONDS = 30
 _CACHE_HOMES = ("HF_HOME", "XDG_CACHE_HOME", "LOCALAPPDATA")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Download:
-    """A file of a Hugging Face data set at one commit, or else at any of `urls`."""
-
-    path: str
-    repository: str = ""
-    revision: str = ""
-    urls: Sequence[str] = ()
-    checksum: str = ""
-    """SHA-256, or MD5 where the publisher gives no other."""
-    size: int | None = None
-
-    def home(self, cache: Path) -> Path:
-        pin = digest([self.repository, self.revision, self.path, self.checksum or self.urls])
-        # A hub may list names that this machine's file system would read as something else.
-        return cache / pin / re.sub(r'[\x00-\x1f<>:"\\|?*]|^\.', "_", PurePosixPath(self.path).name)
 
 
 def cache_folder(request: DataRequest) -> Path:
@@ -52,7 +33,15 @@ def cache_folder(request: DataRequest) -> Path:
 
 def obtain(download: Download, cache: Path, owner: str, licence: str) -> Path:
     """The cached file, which is downloaded first if need be."""
-    target = download.home(cache)
+    pin = [
+        download.repository,
+        download.revision,
+        download.path,
+        download.checksum or download.urls,
+    ]
+    # A hub may list names that this machine's file system would read as something else.
+    name = re.sub(r'[\x00-\x1f<>:"\\|?*]|^\.', "_", PurePosixPath(download.path).name)
+    target = cache / digest(pin) / name
     if not _is_cached(download, target):
         with locked(target):
             if not _is_cached(download, target):

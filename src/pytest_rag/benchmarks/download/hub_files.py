@@ -7,14 +7,13 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pytest_rag.base.errors import UsageError, suggest
-from pytest_rag.benchmarks.locating import same_split
 
 FORMATS = (".parquet", ".jsonl", ".json", ".csv", ".tsv")
 """A split that is stored in several is read from the first."""
 
 _NOT_DATA = ("config.json", "dataset_dict.json", "dataset_info.json", "dataset_infos.json")
 _SHARD = r"([\w.]+)-\d{5}-of-\d{5}[^/]*$"
-_SPLIT_WORDS = {
+SPLIT_WORDS = {
     "validation": "validation|valid|val|dev",
     "test": "test|testing|eval|evaluation",
     "train": "train|training",
@@ -60,18 +59,6 @@ def splits_of(
         globs.setdefault(split, []).extend(map(str, _listed(entry.get("path"))))
     splits = {split: matching(paths, globs[split], folder) for split in globs}
     return {split: files for split, files in splits.items() if files}
-
-
-def pick_split(name: str, splits: Mapping[str, list[str]], wanted: str | None) -> str:
-    for candidate in [wanted] if wanted else [*_SPLIT_WORDS, *splits]:
-        if found := [split for split in splits if same_split(split, candidate)]:
-            return found[0]
-    if not splits:
-        raise UsageError(f"{name} holds no data file ({', '.join(FORMATS)}). Check its name.")
-    raise UsageError(
-        f"{name} has no split {wanted!r}.{suggest(wanted or '', splits)} "
-        f"Its splits are {', '.join(splits)}."
-    )
 
 
 def _listed(value: object) -> list[Any]:
@@ -163,7 +150,7 @@ def _splits_in_name(path: str) -> list[str]:
 def _splits_in(text: str) -> list[str]:
     return [
         split
-        for split, words in _SPLIT_WORDS.items()
+        for split, words in SPLIT_WORDS.items()
         if re.search(rf"(?<![a-z])(?:{words})(?![a-z])", text.lower())
     ]
 

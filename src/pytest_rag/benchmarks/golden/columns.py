@@ -4,9 +4,8 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line
@@ -15,8 +14,8 @@ from pytest_rag.benchmarks.golden.names import (
     RECORDED,
     VAGUE,
     answer_stem,
-    is_recorded,
     keys,
+    role_in,
     role_of,
 )
 from pytest_rag.reading.cells import is_blank, name_key
@@ -31,8 +30,7 @@ _SAMPLE = 20
 """Filled cells by which a column is judged."""
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     roles: dict[str, list[str]]
     """From a plain name to the file's own. Several are spellings of one, or numbered answers."""
     labels: list[str]
@@ -46,7 +44,7 @@ class Columns:
 
 def map_columns(records: Iterable[Record], given: Mapping[str, str], findings: Findings) -> Columns:
     """The name "none" in `given` says that the file has no such column."""
-    mapper = _Mapper(list(_specimens(records)), findings)
+    mapper = _Mapper(list(_telling_records(records)), findings)
     roles = {role: mapper.take_given(role, name) for role, name in given.items()}
     roles |= mapper.take_content(roles)
     for role in CLEAR:
@@ -58,31 +56,32 @@ def map_columns(records: Iterable[Record], given: Mapping[str, str], findings: F
             "row, or name the columns: --rag-columns question=NAME,answer=NAME."
         )
     mapper.notice_unused(roles)
-    recorded = [name for name in mapper.free if is_recorded(name)] + mapper.replies
+    recorded = [name for name in mapper.free if role_in(RECORDED, name)] + mapper.recorded
     labels = [name for name in mapper.free if name not in recorded]
     return Columns({role: roles[role] for role in CLEAR if roles[role]}, labels, recorded)
 
 
-def setting(role: str, name: str) -> str:
+def _flag(role: str, name: str) -> str:
     return f"--rag-columns {shlex.quote(f'{role}={one_line(name, 60)}')}"
 
 
-def _specimens(records: Iterable[Record]) -> Iterator[Record]:
+def _telling_records(records: Iterable[Record]) -> Iterator[Record]:
     """The rows that bear on the mapping.
 
     They hold each column's first cells, and each way in which known columns are there and filled.
     """
-    roles: dict[str, str | None] = {}
     cells: Counter[str] = Counter()
-    patterns: set[frozenset[tuple[str, bool]]] = set()
+    patterns: set[tuple[tuple[str, bool], ...]] = set()
     for record in records:
-        new = {name: role_of(name) for name in record.fields if name not in roles}
-        roles |= new
         filled = [name for name, value in record.fields.items() if not is_blank(value)]
-        pattern = frozenset((name, name in filled) for name in record.fields if roles[name])
-        if new or pattern not in patterns or any(cells[name] < _SAMPLE for name in filled):
+        pattern = tuple([(name, name in filled) for name in record.fields if role_of(name)])
+        if (
+            pattern not in patterns
+            or not cells.keys() >= record.fields.keys()
+            or any(cells[name] < _SAMPLE for name in filled)
+        ):
             patterns.add(pattern)
-            cells.update(filled)
+            cells.update({name: int(name in filled) for name in record.fields})
             yield record
 
 
@@ -92,7 +91,7 @@ class _Mapper:
         self._findings = findings
         self.names = list(dict.fromkeys(name for record in records for name in record.fields))
         self.free = list(self.names)
-        self.replies: list[str] = []
+        self.recorded: list[str] = []
 
     def take_given(self, role: str, name: str) -> list[str]:
         if role not in CLEAR:
@@ -103,7 +102,7 @@ class _Mapper:
         alike = [each for each in self.names if name_key(each) == name_key(name)]
         if not alike and name.casefold() != _NONE:
             raise self._findings.refusal(
-                f"there is no column {one_line(name, 60)!r} for {setting(role, name)}."
+                f"there is no column {one_line(name, 60)!r} for {_flag(role, name)}."
                 f"{suggest(name, self.names)} The columns are {some(self.names, 12)}."
             )
         return self._take([name] if name in alike else alike)
@@ -121,7 +120,7 @@ class _Mapper:
             if any(len(text) > _LONGEST_NAME for text in self._texts(name)):
                 self._findings.notice(
                     f"{name!r} is taken as the documents' text. If it holds their ids, "
-                    f"say {setting('doc_ids', name)}."
+                    f"say {_flag('doc_ids', name)}."
                 )
                 return {"content": self._take([name])}
         return {}
@@ -129,7 +128,7 @@ class _Mapper:
     def take_clear(self, role: str) -> list[str]:
         found = self._named(CLEAR[role])
         if role == "answer":
-            found = self._without_replies(found)
+            found = self._without_recorded(found)
         rivals = self._rivals(found)
         if not rivals:
             return self._take(found)
@@ -152,13 +151,13 @@ class _Mapper:
 
     def notice_unused(self, roles: Mapping[str, list[str]]) -> None:
         for role, known, meaning in (
-            ("answer", RECORDED["answer"], "a system's recorded reply"),
+            ("answer", RECORDED["answer"], "a system's recorded response"),
             ("evidence", keys("contexts"), "what a system retrieved"),
         ):
             if not roles[role] and (found := self._named(known)):
                 self._findings.notice(
                     f"{found[0]!r} is taken as {meaning}, not as gold. If it is gold, "
-                    f"say {setting(role, found[0])}."
+                    f"say {_flag(role, found[0])}."
                 )
         for role, known in VAGUE.items():
             nested = [
@@ -170,28 +169,28 @@ class _Mapper:
                     "benchmark, give its name in --rag-benchmark and this file in --rag-data."
                 )
 
-    def _without_replies(self, found: list[str]) -> list[str]:
-        """In ragas's older layout and in cases.csv, `answer` is the reply, even with no gold."""
+    def _without_recorded(self, found: list[str]) -> list[str]:
+        """In ragas's older layout and in cases.csv, `answer` is the system's, even with no gold."""
         plain = [name for name in found if (answer_stem(name) or name_key(name)) in _PLAIN_ANSWER]
         others = [name for name in found if name not in plain]
         if not plain or self._named(RECORDED["answer"]):
             return found
         if not self._share_a_row(plain, others):
-            self._doubt_the_gold(plain[0], others)
+            self._check_gold(plain[0], others)
             return found
         self._findings.notice(
             f"{others[0]!r} is taken as the gold answer and {plain[0]!r} as a system's recorded "
-            f"reply. If {plain[0]!r} is the gold, say {setting('answer', plain[0])}."
+            f"response. If {plain[0]!r} is the gold, say {_flag('answer', plain[0])}."
         )
-        self.replies = self._take(plain)
+        self.recorded = self._take(plain)
         return others
 
     def _share_a_row(self, these: list[str], those: list[str]) -> bool:
         rows = (fields.keys() for _, fields in self._records)
         return any(names & these and names & those for names in rows)
 
-    def _doubt_the_gold(self, answer: str, others: list[str]) -> None:
-        """Other columns may hint that `answer` is a reply after all."""
+    def _check_gold(self, answer: str, others: list[str]) -> None:
+        """Other columns may hint that `answer` is the system's after all."""
         retrieved = self._named(RECORDED["contexts"] + RECORDED["doc_ids"])
         hints = others + retrieved
         if not others and (unsure := self._named(keys("reference references target"))):
@@ -200,22 +199,22 @@ class _Mapper:
                 raise self._ambiguous("answer", [answer, unsure[0]])
             hints += [] if texts else unsure
         if hints:
-            instead = setting("answer", others[0] if others else _NONE)
+            instead = _flag("answer", others[0] if others else _NONE)
             self._findings.notice(
                 f"{answer!r} is taken as the gold answer, though beside {hints[0]!r} it may be a "
-                f"system's reply. If it is, say {instead}."
+                f"system's response. If it is, say {instead}."
             )
 
     def _doubt(self, role: str, name: str, roles: Mapping[str, list[str]]) -> str | None:
         asked_as = name_key(roles["question"][0]) if roles.get("question") else ""
         files = all(map(_FILE_OR_URL.search, self._texts(name)))
         if name_key(name) == "context" and asked_as != "input":
-            other = setting("content", name)
+            other = _flag("content", name)
             return f"gold passages. If it holds the documents to index, say {other}"
         if role == "doc_ids" and not files:
-            return f"the ids of gold documents. If it is only a label, say {setting(role, _NONE)}"
+            return f"the ids of gold documents. If it is only a label, say {_flag(role, _NONE)}"
         if role == "answer" and files:
-            return f"the gold answer. If it names gold documents, say {setting('doc_ids', name)}"
+            return f"the gold answer. If it names gold documents, say {_flag('doc_ids', name)}"
         return None
 
     def _rivals(self, found: list[str]) -> list[str]:
@@ -230,7 +229,7 @@ class _Mapper:
         return []
 
     def _ambiguous(self, role: str, rivals: list[str]) -> UsageError:
-        choices = " or ".join(setting(role, name) for name in rivals)
+        choices = " or ".join(_flag(role, name) for name in rivals)
         return self._findings.refusal(
             f"{' and '.join(map(repr, rivals))} could each be the {role}. Say which: {choices}."
         )
@@ -238,7 +237,7 @@ class _Mapper:
     def _take_first(self, role: str, ordered: list[str], found: list[str]) -> list[str]:
         other = next(name for name in found if name != ordered[0])
         self._findings.notice(
-            f"{ordered[0]!r} is taken as the {role}. For {other!r}, say {setting(role, other)}."
+            f"{ordered[0]!r} is taken as the {role}. For {other!r}, say {_flag(role, other)}."
         )
         return self._take(ordered[:1])
 

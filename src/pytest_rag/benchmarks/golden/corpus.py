@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line, plural, well_formed
-from pytest_rag.benchmarks.golden.names import first_named, keys
+from pytest_rag.benchmarks.golden.names import first_named, keys, role_in
 from pytest_rag.model.base import digest
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.reading.cells import as_text, is_blank
@@ -63,11 +63,11 @@ def _folder(folder: Path, findings: Findings) -> list[Document]:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
+    def reject(error: OSError) -> None:
         raise UsageError(f"Can't read {error.filename} in the corpus: {error.strerror}.")
 
     seen = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=reject, followlinks=True):
         seen.add(Path(parent).resolve())
         folders[:] = sorted(
             name
@@ -100,7 +100,7 @@ def _document(path: Path, doc_id: str, findings: Findings) -> Document:
 def _table(path: Path, findings: Findings) -> list[Document]:
     documents: dict[str, Document] = {}
     empty = []
-    for place, fields in read_table(path, _role_of, findings):
+    for place, fields in read_table(path, partial(role_in, _COLUMNS), findings):
         names = first_named(_COLUMNS, fields)
         if "text" not in names and not documents:
             raise findings.refusal(
@@ -134,7 +134,3 @@ def _row_document(fields: dict[str, Any], names: dict[str, str]) -> Document:
     if isinstance(metadata.get("metadata"), dict):
         metadata |= metadata.pop("metadata")
     return Document(doc_id or title or digest(text)[:12], title, text, metadata=metadata)
-
-
-def _role_of(name: str) -> str | None:
-    return next(iter(first_named(_COLUMNS, [name])), None)

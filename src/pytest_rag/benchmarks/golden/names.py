@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from pytest_rag.reading.cells import name_key
 
@@ -67,11 +68,12 @@ RECORDED = {
     ),
     "doc_ids": keys("retrieved_context_ids retrieved_doc_ids retrieved_ids"),
 }
-"""What a system replied. It is never gold and never a label."""
+"""What a system returned. It is never gold and never a label."""
 
 _ROLES = {key: role for table in (VAGUE, CLEAR) for role, known in table.items() for key in known}
 
 
+@lru_cache(maxsize=4096)
 def role_of(name: str) -> str | None:
     """The plain name for a column's name."""
     return _ROLES.get(answer_stem(name) or name_key(name))
@@ -94,5 +96,5 @@ def first_named(table: Mapping[str, tuple[str, ...]], names: Iterable[str]) -> d
     }
 
 
-def is_recorded(name: str) -> bool:
-    return any(name_key(name) in known for known in RECORDED.values())
+def role_in(table: Mapping[str, tuple[str, ...]], name: str) -> str | None:
+    return next((role for role, known in table.items() if name_key(name) in known), None)

@@ -1,8 +1,10 @@
 """Rows that keep their columns one level down, as promptfoo's and LangSmith's do."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from pytest_rag.benchmarks.golden.names import keys
@@ -27,17 +29,21 @@ _ASSERTION = re.compile(
 )
 
 
-def flattened(
+def flatten(
     records: Iterable[Record], mapped: Collection[str], findings: Findings
 ) -> Iterator[Record]:
     """`mapped` are the names that the user gave, which may reach inside: meta.question."""
+    paths = [name for name in mapped if "." in name]
     unchecked = []
-    for place, fields in records:
-        flat = _hoisted(fields, mapped)
-        is_promptfoo = any(name == "assert" or _EXPECTED.fullmatch(name) for name in fields)
-        if is_promptfoo and _take_assertions(flat):
-            unchecked.append(place)
-        yield Record(place, flat)
+    for record in records:
+        place, fields = record
+        if paths or any(map(_may_nest, fields)):
+            flat = _lift_fields(fields, mapped) | _follow_paths(fields, paths)
+            is_promptfoo = any(name == "assert" or _EXPECTED.fullmatch(name) for name in fields)
+            if is_promptfoo and _take_assertions(flat):
+                unchecked.append(place)
+            record = Record(place, flat)
+        yield record
     if unchecked:
         findings.notice(
             "a row's first equals, contains, similar or factuality assertion is its gold answer. "
@@ -45,7 +51,12 @@ def flattened(
         )
 
 
-def _hoisted(fields: dict[str, Any], mapped: Collection[str]) -> dict[str, Any]:
+@lru_cache(maxsize=4096)
+def _may_nest(name: str) -> bool:
+    return name_key(name) in _HOLDERS or name.startswith(("assert", "__"))
+
+
+def _lift_fields(fields: dict[str, Any], mapped: Collection[str]) -> dict[str, Any]:
     flat = dict(fields)
     for name, value in fields.items():
         is_holder = name_key(name) in _HOLDERS and name not in mapped
@@ -55,11 +66,20 @@ def _hoisted(fields: dict[str, Any], mapped: Collection[str]) -> dict[str, Any]:
                 flat[f"{name}.{key}" if key in flat else str(key)] = cell
         elif name.startswith("__metadata:"):
             flat[name.removeprefix("__metadata:").removesuffix("[]")] = flat.pop(name)
-    for path in mapped:
-        outer, _, key = path.partition(".")
-        if path not in fields and isinstance(fields.get(outer), dict) and key in fields[outer]:
-            flat[path] = fields[outer][key]
     return flat
+
+
+def _follow_paths(fields: dict[str, Any], paths: list[str]) -> dict[str, Any]:
+    """A path reaches one level in, and may hold any character, so both its names are quoted."""
+    found = {}
+    for path in paths:
+        outer, _, key = path.partition(".")
+        # JMESPath gives null for a missing key too, and a misspelled name must stay an error.
+        if path not in fields and isinstance(fields.get(outer), dict) and key in fields[outer]:
+            import jmespath
+
+            found[path] = jmespath.search(f"{json.dumps(outer)}.{json.dumps(key)}", fields)
+    return found
 
 
 def _fields_in(name: str, value: object) -> dict[str, Any] | None:

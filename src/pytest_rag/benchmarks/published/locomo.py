@@ -5,16 +5,30 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Flaw, Row, Source
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Filled, Layout, checked, distinct, rows_of
+from pytest_rag.benchmarks.definition import (
+    Benchmark,
+    Contents,
+    Download,
+    Edition,
+    Problem,
+    Row,
+    Source,
+)
+from pytest_rag.benchmarks.published.layouts import (
+    Filled,
+    Layout,
+    answer_style,
+    read_rows,
+    validate,
+)
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
+from pytest_rag.reading.cells import distinct
 
 _TYPES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "adversarial"}
 # Some evidence is mistyped, as in "D8:6; D9:17", "D:11:26" and "D30:05".
 _TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)")
-_NO_TURN = Flaw("some evidence names no turn of the conversation, and is not counted.")
+_NO_TURN = Problem("some evidence names no turn of the conversation, and is not counted.")
 
 
 class _Question(Layout):
@@ -45,7 +59,7 @@ def _turns(conversation: Mapping[str, Any], where: str) -> Iterator[Document]:
     sessions = (re.fullmatch(r"session_(\d{1,9})", key) for key in conversation)
     for number, key in sorted((int(found[1]), found[0]) for found in sessions if found):
         date = str(conversation.get(f"{key}_date_time", ""))
-        for turn in checked({"turns": conversation[key]}, _Session, f"{where}, {key}").turns:
+        for turn in validate({"turns": conversation[key]}, _Session, f"{where}, {key}").turns:
             image = f" [shares {turn.blip_caption}]" if turn.blip_caption else ""
             metadata = {"speaker": turn.speaker, "session": number, "date": date}
             yield Document(turn.dia_id, date, f"{turn.speaker}: {turn.text}{image}", None, metadata)
@@ -54,7 +68,7 @@ def _turns(conversation: Mapping[str, Any], where: str) -> Iterator[Document]:
 def _row(place: str, row: _Question, name: str, turns: Mapping[str, Document]) -> Row:
     cited = [[f"D{part}:{turn}" for part, turn in _TURN_ID.findall(text)] for text in row.evidence]
     found = [id for ids in cited for id in ids if id in turns]
-    # An adversarial row's `adversarial_answer` is the tempting wrong reply, never gold.
+    # An adversarial row's `adversarial_answer` is the tempting wrong answer, never gold.
     answerable = _TYPES[row.category] != "adversarial"
     case = Case(
         id="",
@@ -68,13 +82,13 @@ def _row(place: str, row: _Question, name: str, turns: Mapping[str, Document]) -
         corpus=name,
     )
     all_found = all(cited) and len(found) == sum(map(len, cited))
-    return Row(place, case, flaws=[] if all_found else [_NO_TURN])
+    return Row(place, case, problems=[] if all_found else [_NO_TURN])
 
 
 def _read(source: Source) -> Contents:
     rows: list[Row] = []
     corpora = {}
-    for place, each in rows_of(source.files, _Conversation):
+    for place, each in read_rows(source.files, _Conversation):
         where, name = f"{source.files[0]}, {place}", each.sample_id
         if name in corpora:
             raise UsageError(f"{where} repeats the sample_id {name!r}. Give each its own.")
@@ -84,8 +98,7 @@ def _read(source: Source) -> Contents:
             _row(f"{name} question {number}", question, name, turns)
             for number, question in enumerate(each.qa, 1)
         ]
-    styles = {"em": {"style": "locomo"}, "f1": {"style": "locomo"}}
-    return Contents(rows, corpora=corpora, metric_options=styles)
+    return Contents(rows, corpora=corpora, metric_options=answer_style("locomo"))
 
 
 LOCOMO = Benchmark(

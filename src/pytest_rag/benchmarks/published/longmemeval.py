@@ -6,12 +6,12 @@ an unanswerable question ends in _abs. Neither mark reaches the system.
 
 from pydantic import model_validator
 
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Row, Source
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Filled, Layout, distinct, rows_of
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Download, Edition, Row, Source
+from pytest_rag.benchmarks.published.layouts import Filled, Layout, read_rows
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Document
+from pytest_rag.reading.cells import distinct
 
 _UNANSWERABLE = "_abs"
 _OTHER_SCORER = "The headline is match. The published score is a judge's: add correctness."
@@ -83,7 +83,7 @@ def _row(place: str, row: _Question) -> Row:
 
 def _read(source: Source) -> Contents:
     return Contents(
-        (_row(place, row) for place, row in rows_of(source.files, _Question)),
+        (_row(place, row) for place, row in read_rows(source.files, _Question)),
         scope="per-question",
         metric_options={"correctness": {"style": "longmemeval"}},
         departures=[_OTHER_SCORER],

@@ -4,11 +4,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Flaw, Row, Source
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Filled, Layout, rows_of
-from pytest_rag.benchmarks.locating import find
-from pytest_rag.benchmarks.pooling import SHARED
+from pytest_rag.benchmarks.definition import (
+    SHARED,
+    Benchmark,
+    Contents,
+    Download,
+    Edition,
+    Problem,
+    Row,
+    Source,
+)
+from pytest_rag.benchmarks.download.locating import find
+from pytest_rag.benchmarks.published.layouts import Filled, Layout, answer_style, read_rows
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
 
@@ -20,7 +27,7 @@ _NO_CORPUS = (
     "there is no corpus.json beside the questions, so no corpus comes with them. "
     "Put the file there, or name your own documents with --rag-corpus."
 )
-_NO_ARTICLE = Flaw("a cited article is not in the corpus.", departs=True)
+_NO_ARTICLE = Problem("a cited article is not in the corpus.", departs=True)
 
 
 class _Evidence(Layout):
@@ -54,12 +61,12 @@ def _articles(files: Sequence[Path]) -> dict[str, Document]:
             each.body,
             metadata=each.model_dump(exclude={"title", "body"}, exclude_none=True),
         )
-        for _, each in rows_of(files, _Article)
+        for _, each in read_rows(files, _Article)
     }
 
 
 def _rows(source: Source, articles: dict[str, Document]) -> Iterator[Row]:
-    for place, row in rows_of(source.files, _Question):
+    for place, row in read_rows(source.files, _Question):
         answerable = row.question_type != "null_query"
         case = Case(
             id="",
@@ -73,7 +80,7 @@ def _rows(source: Source, articles: dict[str, Document]) -> Iterator[Row]:
             corpus=SHARED if articles else None,
         )
         lacks_one = articles and not case.relevant.keys() <= articles.keys()
-        yield Row(place, case, flaws=[_NO_ARTICLE] if lacks_one else [])
+        yield Row(place, case, problems=[_NO_ARTICLE] if lacks_one else [])
 
 
 def _read(source: Source) -> Contents:
@@ -81,7 +88,7 @@ def _read(source: Source) -> Contents:
     return Contents(
         _rows(source, articles),
         corpora={SHARED: Corpus(articles.values())},
-        metric_options={"em": {"style": "squad2"}, "f1": {"style": "squad2"}},
+        metric_options=answer_style("squad2"),
         departures=[_OTHER_SCORER],
         no_corpus="" if articles else _NO_CORPUS,
     )

@@ -1,29 +1,31 @@
 """MuSiQue."""
 
 import re
-from functools import partial
 
 from pydantic import JsonValue
 
+from pytest_rag.benchmarks.assembly import id_for
 from pytest_rag.benchmarks.definition import (
     Benchmark,
     Contents,
+    Download,
     Edition,
     LeftOut,
     Row,
     Scope,
     Source,
 )
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Filled, Layout, distinct, rows_of
-from pytest_rag.benchmarks.pooling import id_for
-from pytest_rag.benchmarks.wikipedia_hops import pooling_departures
+from pytest_rag.benchmarks.published.layouts import (
+    Filled,
+    Layout,
+    answer_style,
+    pooling_departures,
+    read_rows,
+)
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Document
+from pytest_rag.reading.cells import distinct
 
-_on_hub = partial(
-    Download, repository="dgslibisey/MuSiQue", revision="c8f4f8c9465fb69d31a8eae894c3fd509c4ca321"
-)
 _TWIN = LeftOut(
     "an unanswerable twin of MuSiQue-Full, which shares its id and its words with an answerable "
     "question. The official scorer leaves these out of EM and F1 too."
@@ -85,14 +87,21 @@ def _reasoning(steps: tuple[_Step, ...]) -> list[JsonValue]:
 def _read(source: Source, *, corpus: Scope = "pooled") -> Contents:
     rows = (
         _row(place, row) if row.answerable else _TWIN
-        for place, row in rows_of(source.files, _Question)
+        for place, row in read_rows(source.files, _Question)
     )
     return Contents(
         rows,
         scope=corpus,
-        metric_options={"em": {"style": "squad2"}, "f1": {"style": "squad2"}},
+        metric_options=answer_style("squad2"),
         departures=pooling_departures(corpus),
     )
+
+
+def _edition(split: str, part: str, questions: int, size: int, checksum: str) -> Edition:
+    path, revision = f"musique_ans_v1.0_{part}.jsonl", "c8f4f8c9465fb69d31a8eae894c3fd509c4ca321"
+    file = Download(path, "dgslibisey/MuSiQue", revision, checksum=checksum, size=size)
+    names = (f"musique_ans_*_{part}.jsonl", f"musique_full_*_{part}.jsonl")
+    return Edition(split, names, [file], questions)
 
 
 MUSIQUE = Benchmark(
@@ -105,29 +114,19 @@ MUSIQUE = Benchmark(
     metrics=("f1", "em", "recall@5"),
     read=_read,
     editions=(
-        Edition(
+        _edition(
             "validation",
-            names=("musique_ans_*_dev.jsonl", "musique_full_*_dev.jsonl"),
-            downloads=[
-                _on_hub(
-                    path="musique_ans_v1.0_dev.jsonl",
-                    checksum="15fa63794d18a94ce12411aca6e2327e65b6e83b0b1490efab3f1962e48abf3b",
-                    size=30_439_728,
-                )
-            ],
-            questions=2_417,
+            "dev",
+            2_417,
+            30_439_728,
+            "15fa63794d18a94ce12411aca6e2327e65b6e83b0b1490efab3f1962e48abf3b",
         ),
-        Edition(
+        _edition(
             "train",
-            names=("musique_ans_*_train.jsonl", "musique_full_*_train.jsonl"),
-            downloads=[
-                _on_hub(
-                    path="musique_ans_v1.0_train.jsonl",
-                    checksum="83a75b1e11e4e9bb8f8308e72ac40ca617ae4431b3a0d955b61cab259248490a",
-                    size=241_046_755,
-                )
-            ],
-            questions=19_938,
+            "train",
+            19_938,
+            241_046_755,
+            "83a75b1e11e4e9bb8f8308e72ac40ca617ae4431b3a0d955b61cab259248490a",
         ),
     ),
 )

@@ -1,4 +1,7 @@
-"""Natural Questions, in the hub's layout (HTML, byte offsets) or the simplified one (tokens)."""
+"""Natural Questions, in the hub's layout (HTML, byte offsets) or the simplified one (tokens).
+
+NQ-open is its questions and short answers, without the pages.
+"""
 
 import html
 import re
@@ -9,11 +12,26 @@ from urllib.parse import parse_qs
 
 from pydantic import AliasPath, Field, field_validator
 
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, LeftOut, Row, Source
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Filled, Layout, checked, distinct, records_of
+from pytest_rag.benchmarks.definition import (
+    Benchmark,
+    Contents,
+    Download,
+    Edition,
+    LeftOut,
+    Row,
+    Source,
+)
+from pytest_rag.benchmarks.published.layouts import (
+    Filled,
+    Layout,
+    answer_style,
+    read_rows,
+    read_shards,
+    validate,
+)
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Document
+from pytest_rag.reading.cells import distinct
 from pytest_rag.reading.documents import html_text
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
@@ -22,6 +40,10 @@ _NO_SHORT_ANSWER = LeftOut("no annotator gave a short answer, or yes or no.")
 _OTHER_TASK = (
     "The questions' pages are pooled, and replies are scored as text against every annotator's "
     "short answer. The published task is to mark spans on one given page."
+)
+_OPEN_HOME = (
+    "https://raw.githubusercontent.com/google-research-datasets/natural-questions/"
+    "fb26a3073b1fe636c97302890a27b491d6530130/nq_open"
 )
 _CHECKSUMS = {0: "348fb27f787e68e1c6389d0fdc3453a41fc66321ec30a2f3c451f1ef82d07c20"}
 
@@ -139,18 +161,18 @@ def _row(
 
 
 def _rows(source: Source) -> Iterator[Row | LeftOut]:
-    for file, place, fields in records_of(source.files):
+    for file, place, fields in read_shards(source.files):
         if "document_text" in fields:
-            yield _from_tokens(place, checked(fields, _Simplified, f"{file}, {place}"))
+            yield _from_tokens(place, validate(fields, _Simplified, f"{file}, {place}"))
         else:
-            yield _from_html(place, checked(fields, _WithHtml, f"{file}, {place}"))
+            yield _from_html(place, validate(fields, _WithHtml, f"{file}, {place}"))
 
 
 def _read(source: Source) -> Contents:
     return Contents(
         _rows(source),
         scope="pooled",
-        metric_options={"em": {"style": "squad"}, "f1": {"style": "squad"}},
+        metric_options=answer_style("squad"),
         departures=[_OTHER_TASK],
     )
 
@@ -181,5 +203,48 @@ NQ = Benchmark(
         ),
         # It is 45 GB, so it is read only from a local copy.
         Edition("train", names=("train-*.parquet", "*nq-train*.jsonl*"), questions=307_373),
+    ),
+)
+
+
+class _OpenQuestion(Layout):
+    question: Filled
+    answer: list[str] = Field(min_length=1)
+
+
+def _open_row(place: str, row: _OpenQuestion) -> Row:
+    answers = [answer.replace("\N{NO-BREAK SPACE}", " ") for answer in row.answer]
+    return Row(place, Case(id="", question=row.question, expected=distinct(answers)))
+
+
+def _read_open(source: Source) -> Contents:
+    return Contents(
+        (_open_row(place, row) for place, row in read_rows(source.files, _OpenQuestion)),
+        metric_options=answer_style("squad"),
+    )
+
+
+def _open_edition(split: str, file: str, questions: int, checksum: str = "") -> Edition:
+    download = Download(path=file, urls=[f"{_OPEN_HOME}/{file}"], checksum=checksum)
+    return Edition(split, [file, f"{split}-*.parquet"], [download], questions)
+
+
+NQ_OPEN = Benchmark(
+    name="nq-open",
+    summary="Real search queries with short answers. Bring your own corpus.",
+    citation="Lee et al., ACL 2019; Kwiatkowski et al., TACL 2019",
+    licence="CC BY-SA 3.0",
+    version="fb26a30",
+    size="3,610 questions, 0.4 MB",
+    metrics=("em", "f1"),
+    read=_read_open,
+    editions=(
+        _open_edition(
+            "validation",
+            "NQ-open.dev.jsonl",
+            3_610,
+            "f15567f38099f3615f5b8a685c0aef449c11ad90d3da3735e8d1b98115b40616",
+        ),
+        _open_edition("train", "NQ-open.train.jsonl", 87_925),
     ),
 )

@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Row, Source
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Filled, Layout, checked, distinct
-from pytest_rag.benchmarks.pooling import SHARED, id_for
+from pytest_rag.benchmarks.assembly import id_for
+from pytest_rag.benchmarks.definition import (
+    SHARED,
+    Benchmark,
+    Contents,
+    Download,
+    Edition,
+    Row,
+    Source,
+)
+from pytest_rag.benchmarks.published.layouts import Filled, Layout, answer_style, validate
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
+from pytest_rag.reading.cells import distinct
 from pytest_rag.reading.records import read_json
 
 _HOME = "https://rajpurkar.github.io/SQuAD-explorer/dataset"
@@ -50,15 +58,14 @@ def _read(source: Source) -> Contents:
             Document(id_for(each.title, part.context), each.title.replace("_", " "), part.context),
             part,
         )
-        for each in checked(read_json(file), _File, str(file)).data
+        for each in validate(read_json(file), _File, str(file)).data
         for part in each.paragraphs
     ]
-    style = {"style": "squad2" if is_v2 else "squad"}
     return Contents(
         _rows(paragraphs, file, is_v2),
         corpora={SHARED: Corpus({document.id: document for document, _ in paragraphs}.values())},
         metrics=("f1", "em", "recall@5", "abstention") if is_v2 else (),
-        metric_options={"em": style, "f1": style},
+        metric_options=answer_style("squad2" if is_v2 else "squad"),
         departures=[_OPEN_BOOK],
     )
 

@@ -12,13 +12,20 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, LeftOut, Row, Source
-from pytest_rag.benchmarks.download.cache import Download
-from pytest_rag.benchmarks.layouts import Layout, checked, distinct
-from pytest_rag.benchmarks.locating import find
+from pytest_rag.benchmarks.definition import (
+    Benchmark,
+    Contents,
+    Download,
+    Edition,
+    LeftOut,
+    Row,
+    Source,
+)
+from pytest_rag.benchmarks.download.locating import find
+from pytest_rag.benchmarks.published.layouts import Layout, validate
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
-from pytest_rag.reading.cells import CELL_CHARACTERS
+from pytest_rag.reading.cells import CELL_CHARACTERS, distinct
 from pytest_rag.reading.documents import pdf_text
 from pytest_rag.reading.opening import open_text
 from pytest_rag.reading.records import read_json, unreadable
@@ -128,7 +135,7 @@ def _passages(places: Sequence[Path], subset: str) -> dict[str, list[str]]:
         return {}
     passages = {}
     for file in find(places, f"{subset}_qa.json", f"bench_{subset}_qa.json"):
-        for questions in checked({"papers": read_json(file)}, _Papers, str(file)).papers.values():
+        for questions in validate({"papers": read_json(file)}, _Papers, str(file)).papers.values():
             for each in questions:
                 marked = (distinct(one.highlighted_evidence) for one in each.evidence)
                 passages[each.q_uid] = next(filter(None, marked), [])

@@ -12,7 +12,8 @@ from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line, plural, printable
 
 if TYPE_CHECKING:
-    from pytest_rag.benchmarks.golden.rows import GoldenSet
+    from pytest_rag.benchmarks.golden.columns import Columns
+    from pytest_rag.model.dataset import Dataset
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +38,9 @@ def run(options: argparse.Namespace) -> int:
     settings = standalone_settings(**{name: value for name, value in given.items() if value})
     request = data_request(replace(settings, benchmark=str(options.file), limit=None))
     findings = Findings(options.file.name)
-    golden = read_golden_set(request, options.file, findings)
-    lines = [*_summary(golden), *(f"Notice: {notice}" for notice in findings.notices)]
-    lines += [f"Bad: {fault}." for fault in sorted(findings.faults, key=_row_number)]
+    dataset, columns = read_golden_set(request, options.file, findings)
+    lines = [*_summarize(dataset, columns), *(f"Notice: {notice}" for notice in findings.notices)]
+    lines += [f"Bad: {problem}." for problem in sorted(findings.faults, key=_row_number)]
     print(printable("\n".join(lines)), flush=True)
     if findings.faults:
         count = plural(len(findings.faults), "bad row")
@@ -47,8 +48,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _summary(golden: GoldenSet) -> Iterator[str]:
-    dataset, columns = golden.dataset, golden.columns
+def _summarize(dataset: Dataset, columns: Columns) -> Iterator[str]:
     cases = dataset.cases
     yield f"{dataset.info.name}: {plural(len(cases), 'case')}"
     yield "Columns:"
@@ -72,6 +72,6 @@ def _summary(golden: GoldenSet) -> Iterator[str]:
     yield f"Headline metric: {headline}" + (f" (then {', '.join(others)})" if others else "")
 
 
-def _row_number(fault: str) -> int:
-    number = re.match(r"(?:line|row) (\d+)", fault)
+def _row_number(problem: str) -> int:
+    number = re.match(r"(?:line|row) (\d+)", problem)
     return int(number[1]) if number else 0

@@ -3,37 +3,32 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, BaseModel, Field
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import replacing
 from pytest_rag.base.text import one_line
-from pytest_rag.benchmarks.definition import Edition, Source
+from pytest_rag.benchmarks.definition import DataRequest, Download, Edition, Source
 from pytest_rag.benchmarks.download import cache as downloads
 from pytest_rag.benchmarks.download import hub_client, hub_files
-from pytest_rag.benchmarks.download.cache import Download, cache_folder
+from pytest_rag.benchmarks.download.cache import cache_folder
+from pytest_rag.benchmarks.download.locating import pick_split, unzip_if_needed
 from pytest_rag.benchmarks.download.transfers import TransferFailure
-from pytest_rag.benchmarks.layouts import Layout, table_records
-from pytest_rag.benchmarks.locating import opened
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.model.base import digest
-from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.spec import checked_options, parse_spec
-from pytest_rag.reading.findings import Findings
 
 _CONVERTED = "refs/convert/parquet"
 """The branch on which the hub keeps a Parquet copy of a data set that needs a script."""
 
 
-class _File(Layout):
+class _File(BaseModel):
     rfilename: str
 
 
-class _Listing(Layout):
+class _Listing(BaseModel, coerce_numbers_to_str=True):
     """What the hub says of one revision."""
 
     sha: str = Field(pattern=r"^\w+$")
@@ -43,20 +38,6 @@ class _Listing(Layout):
 
     def paths(self) -> list[str]:
         return [file.rfilename for file in self.siblings]
-
-
-def hub_dataset(request: DataRequest) -> Dataset:
-    from pytest_rag.benchmarks.golden.rows import golden_set
-
-    source = hub_source(request.benchmark, request)
-    findings = Findings(f"hf:{parse_spec(request.benchmark).subset}")
-    dataset = golden_set(
-        lambda found: table_records(source.files, request.columns, found.notices), request, findings
-    ).dataset
-    findings.refuse_faults()
-    edition = source.edition
-    facts = {"version": edition.version, "split": edition.split, "licence": edition.licence}
-    return replace(dataset, info=dataset.info.model_copy(update=facts))
 
 
 def hub_source(text: str, request: DataRequest) -> Source:
@@ -78,7 +59,7 @@ def _source(
     data_dir: str | None = None,
     data_files: str | list[str] | None = None,
 ) -> Source:
-    """The options are spelt as for `datasets.load_dataset`, whose `name` is the config."""
+    """The options are spelled as for `datasets.load_dataset`, whose `name` is the config."""
     owner = f"hf:{repository}"
 
     def choose(paths: Sequence[str], configs: Sequence[dict[str, Any]]) -> tuple[str, list[str]]:
@@ -91,11 +72,14 @@ def _source(
             raise UsageError(f"{owner} has no data file like {data_files!r}. Check data_files.")
         configs = [{"data_dir": data_dir}] if data_dir else configs
         splits = hub_files.splits_of(owner, paths, configs, config or name)
-        split = hub_files.pick_split(owner, splits, request.split)
+        if not splits:
+            formats = ", ".join(hub_files.FORMATS)
+            raise UsageError(f"{owner} holds no data file ({formats}). Check its name.")
+        split = pick_split(owner, list(splits), request.split, hub_files.SPLIT_WORDS)
         return split, splits[split]
 
     if request.data is not None:
-        copy = opened(request.data, request)
+        copy = unzip_if_needed(request.data, request)
         if copy.is_file():
             return Source(Edition(request.split or ""), [copy])
         found = [path.relative_to(copy).as_posix() for path in copy.rglob("*") if path.is_file()]

@@ -1,16 +1,15 @@
 """Finds the edition that a request means, and its files: in a local copy, or downloaded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError, suggest
-from pytest_rag.benchmarks.definition import Benchmark, Edition, Source
+from pytest_rag.benchmarks.definition import Benchmark, DataRequest, Edition, Source, full_name
 from pytest_rag.benchmarks.download.cache import cache_folder, locked, obtain
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.model.base import digest
 from pytest_rag.reading.archives import unpack
 
-SEARCH_DEPTH = 4
+_SEARCH_DEPTH = 4
 _SAME_SPLIT = {"dev": "validation", "val": "validation", "valid": "validation"}
 
 
@@ -34,16 +33,24 @@ def locate(benchmark: Benchmark, subset: str | None, request: DataRequest) -> So
             "Name a copy with --rag-data=PATH."
         )
     cache, licence = cache_folder(request), edition.licence or benchmark.licence
-    places = [opened(obtain(each, cache, name, licence), request) for each in edition.downloads]
+    places = [
+        unzip_if_needed(obtain(each, cache, name, licence), request) for each in edition.downloads
+    ]
     return _among(places, name, [edition])
 
 
-def full_name(benchmark: Benchmark, edition: Edition) -> str:
-    implied = benchmark.subsets[:1] == (edition.subset,) and not benchmark.needs_subset
-    return benchmark.name + (f":{edition.subset}" if edition.subset and not implied else "")
+def pick_split(
+    name: str, splits: Sequence[str], wanted: str | None, usual: Iterable[str] = ()
+) -> str:
+    """The split that is wanted, or else the first of the usual ones, or else the first."""
+    for candidate in [wanted] if wanted else [*usual, *splits]:
+        if found := [split for split in splits if _same_split(split, candidate)]:
+            return found[0]
+    offer = _offer(wanted or "", splits, "splits", "Leave --rag-split out.")
+    raise UsageError(f"{name} has no split {wanted!r}.{offer}")
 
 
-def same_split(one: str, other: str) -> bool:
+def _same_split(one: str, other: str) -> bool:
     one, other = one.casefold(), other.casefold()
     return _SAME_SPLIT.get(one, one) == _SAME_SPLIT.get(other, other)
 
@@ -52,7 +59,7 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
-def opened(path: Path, request: DataRequest) -> Path:
+def unzip_if_needed(path: Path, request: DataRequest) -> Path:
     """A file or folder as it is; for a zip file, the folder in the cache that holds its content."""
     if not path.exists():
         raise UsageError(f"There is no file or folder {path}. Check the path in --rag-data.")
@@ -76,7 +83,7 @@ def find(places: Sequence[Path], *names: str) -> list[Path]:
     for name in names:
         if found := [place for place in places if place.is_file() and place.match(name)]:
             return found
-        for depth in range(SEARCH_DEPTH):
+        for depth in range(_SEARCH_DEPTH):
             pattern = "*/" * depth + name
             found = sorted(path for place in places for path in place.glob(pattern))
             if len({path.parent for path in found}) > 1:
@@ -90,12 +97,14 @@ def find(places: Sequence[Path], *names: str) -> list[Path]:
 
 def _in_copy(data: Path, name: str, editions: Sequence[Edition], request: DataRequest) -> Source:
     """A folder may hold the publisher's archives, still packed."""
-    folder = opened(data, request)
+    folder = unzip_if_needed(data, request)
     archives = [
         Path(each.path).name for each in editions[0].downloads if each.path.endswith(".zip")
     ]
     packed = [path for archive in archives for path in find([folder], archive)]
-    unpacked = [opened(path, request) for path in packed if not path.with_suffix("").is_dir()]
+    unpacked = [
+        unzip_if_needed(path, request) for path in packed if not path.with_suffix("").is_dir()
+    ]
     return _among([folder, *unpacked], name, editions)
 
 
@@ -118,11 +127,8 @@ def _allowed(benchmark: Benchmark, subset: str | None, split: str | None) -> Seq
             offer = _offer(subset, benchmark.subsets, "subsets", f"Write {name}.")
             raise UsageError(f"{name} has no subset {subset!r}.{offer}")
     if split and benchmark.locate is None:
-        splits = list(dict.fromkeys(each.split for each in editions))
-        editions = [each for each in editions if same_split(each.split, split)]
-        if not editions:
-            offer = _offer(split, splits, "splits", "Leave --rag-split out.")
-            raise UsageError(f"{name} has no split {split!r}.{offer}")
+        found = pick_split(name, list(dict.fromkeys(each.split for each in editions)), split)
+        editions = [each for each in editions if _same_split(each.split, found)]
     return editions
 
 
