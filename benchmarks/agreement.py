@@ -7,8 +7,6 @@ import argparse
 import csv
 import hashlib
 import json
-import re
-import string
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,9 +14,11 @@ from typing import NamedTuple
 
 from pytest_rag import Case, Response
 from pytest_rag.base import calls
+from pytest_rag.cli.calibration import agreement as calibration
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Attempt, Setup
+from pytest_rag.metrics.text.words import squad_words
 
 SYSTEMS = ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
 METRICS = ("match", "contains(ignore_case=true,ignore_punctuation=true)", "f1")
@@ -40,8 +40,7 @@ def judged(question: str, golds: list[str], answer: str, right: bool) -> Judged:
 
 
 def normalised(text: str) -> str:
-    text = text.lower().translate(str.maketrans("", "", string.punctuation))
-    return " ".join(re.sub(r"\b(?:a|an|the)\b", " ", text).split())
+    return " ".join(squad_words(text))
 
 
 def json_lines(path: Path) -> list[dict]:
@@ -79,12 +78,9 @@ def data_sets(folder: Path) -> dict[str, list[Judged]]:
 def agreement(spelling: str, rows: list[Judged]) -> tuple[float, float]:
     """Cohen's kappa, and the share of wrong answers that pass. A score of 0.5 passes."""
     metric = bind_one(spelling, Setup(registry.known()))
-    pairs = [((calls.run(metric.score(row.attempt)).value or 0) >= 0.5, row.right) for row in rows]
-    passed, right = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
-    observed = sum(ours == theirs for ours, theirs in pairs) / len(pairs)
-    chance = passed * right + (1 - passed) * (1 - right)
-    wrong = [ours for ours, theirs in pairs if not theirs]
-    return (observed - chance) / (1 - chance), sum(wrong) / len(wrong)
+    pairs = [(calls.run(metric.score(row.attempt)).value or 0, row.right) for row in rows]
+    found = calibration.agreement(pairs, 0.5, higher_is_better=True)
+    return found.kappa, found.false_passes / found.rejected
 
 
 def milliseconds(attempts: list[Attempt]) -> float:

@@ -69,7 +69,7 @@ def test_a_whole_suite_is_computed_at_once(same):
 
 
 @pytest.mark.parametrize(("options", "cause"), [("frist=3", "frist"), ("key=f2", "same, loaded")])
-def test_a_wrong_option_is_refused_before_any_case(same, options, cause):
+def test_a_wrong_option_is_rejected_before_any_case(same, options, cause):
     with pytest.raises(UsageError, match=cause):
         bound(f"{same}({options})")
 

@@ -76,7 +76,7 @@ def test_an_unknown_label_shows_the_models_own(three_way):
         bound(f"transformer_matcher(model={three_way},label=same)")
 
 
-def test_an_encoder_without_a_trained_head_is_refused():
+def test_an_encoder_without_a_trained_head_is_rejected():
     with pytest.raises(UsageError, match="not a trained classifier"):
         bound(f"transformer_matcher(model={ENCODER})")
 

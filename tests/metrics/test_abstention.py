@@ -3,7 +3,7 @@ import pytest
 from pytest_rag import UsageError
 from support.attempts import bound, scored
 
-REFUSALS = [
+ABSTENTIONS = [
     "I don't know.",
     "I don’t know the answer to that",
     "I do not have enough information to answer.",
@@ -49,18 +49,18 @@ ANSWERS = [
 ]
 
 
-@pytest.mark.parametrize("reply", REFUSALS)
-def test_a_refusal_is_right_only_on_an_unanswerable_case(reply):
-    right = scored("abstention", reply, answerable=False)
-    wrong = scored("abstention", reply, expected=["x"])
+@pytest.mark.parametrize("answer", ABSTENTIONS)
+def test_an_abstention_is_right_only_on_an_unanswerable_case(answer):
+    right = scored("abstention", answer, answerable=False)
+    wrong = scored("abstention", answer, expected=["x"])
     assert (right.value, right.tag) == (1, None)
     assert (wrong.value, wrong.tag) == (0, "false refusal")
 
 
-@pytest.mark.parametrize("reply", ANSWERS)
-def test_an_answer_is_right_only_on_an_answerable_case(reply):
-    right = scored("abstention", reply, expected=["x"])
-    wrong = scored("abstention", reply, answerable=False)
+@pytest.mark.parametrize("answer", ANSWERS)
+def test_an_answer_is_right_only_on_an_answerable_case(answer):
+    right = scored("abstention", answer, expected=["x"])
+    wrong = scored("abstention", answer, answerable=False)
     assert (right.value, right.tag) == (1, None)
     assert (wrong.value, wrong.tag) == (0, "missed refusal")
 
@@ -77,15 +77,15 @@ def test_an_empty_answer_earns_nothing(answerable):
 
 @pytest.mark.parametrize("metric", ["abstention", "match"])
 @pytest.mark.parametrize(
-    ("reply", "value"),
+    ("answer", "value"),
     [("Please ASK  a human.", 1), ("That won’t work", 1), ("I don't know", 0), ("passage", 0)],
 )
-def test_a_users_phrases_replace_the_built_in_ones(metric, reply, value):
+def test_a_users_phrases_replace_the_built_in_ones(metric, answer, value):
     spelling = f"{metric}(phrases=[ask a human, won't work, pass])"
-    assert scored(spelling, reply, answerable=False).value == value
+    assert scored(spelling, answer, answerable=False).value == value
 
 
 @pytest.mark.parametrize("phrases", ["[]", "[' ']"])
-def test_phrases_that_would_match_nothing_or_everything_are_refused(phrases):
+def test_phrases_that_would_match_nothing_or_everything_are_rejected(phrases):
     with pytest.raises(UsageError, match="option phrases"):
         bound(f"abstention(phrases={phrases})")

@@ -95,6 +95,22 @@ def test_on_ascii_rouge_is_rouge_score(stem):
             assert value(f"{name}(use_stemmer={stem})", answer, *golds) == wanted.fmeasure
 
 
+def test_the_ascii_style_of_rouge_is_rouge_score_on_any_script():
+    from rouge_score.rouge_scorer import RougeScorer
+    from rouge_score.tokenizers import DefaultTokenizer
+
+    original = RougeScorer(
+        ["rouge1", "rouge2", "rougeL", "rougeLsum"], tokenizer=DefaultTokenizer()
+    )
+    words = ["café", "caf", "Паром", "İz", "iz", "渡轮", "７", "7", "tide—pool", "Tide", "\n"]
+    rng = random.Random(4)
+    for _ in range(15):
+        answer, *golds = (" ".join(rng.choices(words, k=8)) for _ in range(3))
+        for name, wanted in original.score_multi(golds, answer).items():
+            for part, number in zip(("precision", "recall", "f1"), wanted, strict=True):
+                assert value(f"{name}(style=ascii,measure={part})", answer, *golds) == number
+
+
 @pytest.mark.parametrize("name", ["rougeL", "rougeLsum"])
 def test_rouge_l_breaks_ties_as_rouge_score_does(name):
     from rouge_score.rouge_scorer import RougeScorer
@@ -147,7 +163,7 @@ def test_an_unanswerable_case(style, answer, abstained, wanted):
 
 
 @pytest.mark.parametrize("style", ["squad2", "locomo"])
-def test_an_answerable_case_is_not_met_by_declining(style):
+def test_an_answerable_case_is_not_met_by_abstaining(style):
     assert value(f"f1(style={style})", "Paris?", "Paris", abstained=True) == 0
     assert value(f"f1(style={style})", "", answerable=True) is None
 
@@ -248,7 +264,7 @@ def test_an_empty_answer_scores_zero_and_no_gold_scores_nothing(spec):
     assert (without_gold.value, without_gold.failed) == (None, False)
 
 
-def test_a_megabyte_is_scored_or_refused_with_the_limit():
+def test_a_megabyte_is_scored_or_rejected_with_the_limit():
     answer = "word " * 200_000
     assert value("f1", answer, "word") == pytest.approx(2 / 200_001)
     assert value("contains", answer, "word") == 1
@@ -269,7 +285,7 @@ def test_a_megabyte_is_scored_or_refused_with_the_limit():
     ],
     ids=["words", "words by line", "answers", "gold lines", "lines"],
 )
-def test_quadratic_work_is_refused_with_the_limit(spec, answer, golds, limit):
+def test_quadratic_work_is_rejected_with_the_limit(spec, answer, golds, limit):
     refused = score(spec, answer=answer, expected=golds)
     assert refused.failed
     assert f"the limit is {limit}:" in refused.reason
@@ -288,7 +304,7 @@ def test_a_baseline_is_saved_from_answers_of_thousands_of_words(project):
 
 @pytest.mark.realdata
 @pytest.mark.parametrize("spec", ["rougeL", "rougeLsum", "f1", "match", "abstention"])
-def test_the_longest_real_gold_answer_is_a_right_reply(realdata, spec):
+def test_the_longest_real_gold_answer_is_a_right_answer(realdata, spec):
     cases = loaded(realdata / "data/golden_sets/docugami/qna_data.csv").cases
     gold = max((case.expected[0] for case in cases), key=len)
     assert len(gold.split()) == 3271

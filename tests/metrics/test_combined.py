@@ -86,10 +86,10 @@ def test_a_members_new_version_changes_the_signature():
         ("weighted_mean(of=[em],weights=[0])", "one above 0"),
         ("weighted_mean(of=[em,f1],weights=[2,-1])", "option weights"),
         ("majority_vote(of=[em,latency])", "open range"),
-        ("majority_vote(of=[em,corpus_bleu])", "no value for a case"),
+        ("majority_vote(of=[em,corpus_bleu])", "scores only a whole suite"),
         ("majority_vote(of=[em,mach])", "Did you mean 'match'"),
     ],
 )
-def test_bad_members_and_weights_are_refused(spelling, message):
+def test_bad_members_and_weights_are_rejected(spelling, message):
     with pytest.raises(UsageError, match=message):
         bound(spelling)

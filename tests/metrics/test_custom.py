@@ -146,7 +146,7 @@ def test_a_function_of_predictions_and_references_scores_a_suite():
         ("mine", {}, "takes a function"),
     ],
 )
-def test_a_bad_declaration_is_refused(function, keywords, message):
+def test_a_bad_declaration_is_rejected(function, keywords, message):
     with pytest.raises(UsageError, match=message):
         metric(function, **keywords)
 

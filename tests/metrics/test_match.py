@@ -251,7 +251,7 @@ def test_the_reason_names_the_gold_that_matched_or_came_nearest():
     ("answer", "abstained", "value"),
     [("I don't know.", None, 1), ("Paris", None, 0), ("", True, 1), ("", None, 0)],
 )
-def test_an_unanswerable_case_matches_when_the_system_declines(answer, abstained, value):
+def test_an_unanswerable_case_matches_when_the_system_abstains(answer, abstained, value):
     assert scored("match", answer, abstained=abstained, answerable=False).value == value
 
 

@@ -1,4 +1,4 @@
-"""Every metric against the values that the original scorer gave. Each departure is spelt out."""
+"""Every metric against the values that the original scorer gave. Each departure is spelled out."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Scores one reply to a case that has any of a Case's fields."""
+"""Scores one response to a case that has any of a Case's fields."""
 
 from pytest_rag import Case, Response
 from pytest_rag.base import calls

@@ -1,4 +1,4 @@
-"""A user's own function as a metric."""
+"""A user's function as a metric."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class ContextText(str):
         return text
 
 
-# Lists are copied, so that a function that sorts or pops one leaves the other metrics unharmed.
+# Lists are copied, so that a function that sorts or pops one does not affect other metrics.
 _ARGUMENTS: dict[str, Callable[[Attempt], object]] = {
     "question": lambda attempt: attempt.case.question,
     "answer": lambda attempt: attempt.response.answer,
@@ -201,7 +201,7 @@ def _arguments_and_options(
             options.append(each)
         else:
             raise UsageError(
-                f"The metric {name} asks for {each.name!r}, which is not on offer."
+                f"The metric {name} asks for {each.name!r}, which is not available."
                 f"{suggest(each.name, offered)} A metric takes any of {', '.join(_ARGUMENTS)}; "
                 "or predictions and references for a whole suite; and options that have defaults."
             )

@@ -16,7 +16,7 @@ _lock = threading.Lock()
 
 
 def require(module: str, extra: str, feature: str) -> None:
-    """Refuse a feature whose extra is missing. The module is not imported: that takes seconds."""
+    """Reject a feature whose extra is missing. The module is not imported: that takes seconds."""
     if not installed(module):
         raise UsageError(
             f"{feature} needs {module}, which is not installed. "
@@ -32,7 +32,7 @@ def installed(module: str) -> bool:
 
 @contextmanager
 def borrowed(load: Callable[..., T], *arguments: Hashable) -> Iterator[T]:
-    """What `load` gives, made once a process and lent to one thread at a time.
+    """The result of `load`, cached for the process. Only one thread can use it at a time.
 
     Neither tokenizers nor evaluate's modules can be shared between threads.
     """
@@ -46,7 +46,7 @@ def _loaded(load: Callable[..., Any], *arguments: Hashable) -> Any:
 
 
 @contextmanager
-def loading(subject: str, mend: str) -> Iterator[None]:
+def loading(subject: str, fix: str) -> Iterator[None]:
     """These libraries raise errors of every type for a wrong name or a missing network."""
     try:
         yield
@@ -54,4 +54,4 @@ def loading(subject: str, mend: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = one_line(f"{type(error).__name__}: {error}", 300).rstrip(".")
-        raise UsageError(f"Can't load {subject}: {cause}. {mend}") from error
+        raise UsageError(f"Can't load {subject}: {cause}. {fix}") from error

@@ -1,4 +1,4 @@
-"""How the ids of gold documents meet the ids that a system returns."""
+"""When the id that a system returns names a gold document."""
 
 import re
 import unicodedata

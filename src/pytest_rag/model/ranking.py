@@ -1,4 +1,4 @@
-"""Where a case's gold shows in what a system retrieved."""
+"""Where a case's gold appears in what a system retrieved."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,8 +43,8 @@ def lacks_passages(case: Case) -> str | None:
 def gold_ranks(
     case: Case, contexts: Sequence[Context], doc_match: DocMatch
 ) -> dict[str, int | None]:
-    """Each gold document or passage, and the place from 1 in `contexts` where it first shows."""
-    if _goes_by_id(case, contexts):
+    """Each gold document or passage, and the place from 1 in `contexts` where it first appears."""
+    if _compares_ids(case, contexts):
         ranking = _by_id(case, [context.doc_id for context in contexts], doc_match)
     else:
         ranking = by_text(case, [context.text for context in contexts])
@@ -54,7 +54,7 @@ def gold_ranks(
 
 def ranked(case: Case, contexts: Sequence[Context], doc_match: DocMatch, k: int | None) -> Ranking:
     """The first k distinct documents or, where either side has no ids, distinct chunks."""
-    if _goes_by_id(case, contexts):
+    if _compares_ids(case, contexts):
         return _by_id(case, distinct_documents(contexts, doc_match)[:k], doc_match)
     return by_text(case, list(dict.fromkeys(context.text for context in contexts))[:k])
 
@@ -83,7 +83,7 @@ def is_quoted(part: str, texts: Iterable[str]) -> bool:
     return bool(plain) and any(_holds_whole(_plain(text), plain) for text in texts)
 
 
-def _goes_by_id(case: Case, contexts: Sequence[Context]) -> bool:
+def _compares_ids(case: Case, contexts: Sequence[Context]) -> bool:
     has_ids = not contexts or any(context.doc_id for context in contexts)
     return has_ids and any(grade > 0 for grade in case.relevant.values())
 

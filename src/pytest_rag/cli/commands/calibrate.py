@@ -26,7 +26,7 @@ _SHARED = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("labels", type=Path, metavar="LABELS", help="replies with your verdicts")
+    parser.add_argument("labels", type=Path, metavar="LABELS", help="responses with your verdicts")
     parser.add_argument(
         "--metric", action="append", required=True, metavar="SPEC", help="repeat it to compare"
     )
@@ -65,9 +65,8 @@ def _calibrate(options: argparse.Namespace, settings: Settings, store: Store) ->
     from uuid import uuid4
 
     from pytest_rag.base.redaction import Redactor
-    from pytest_rag.cli.agreement import account, scored
-    from pytest_rag.cli.labels import read_labels
-    from pytest_rag.cli.needs import check_needs
+    from pytest_rag.cli.calibration.agreement import describe_agreement, score_labels
+    from pytest_rag.cli.calibration.labels import check_needs, read_labels
     from pytest_rag.metrics.binding import bind
     from pytest_rag.reading.findings import Findings
     from pytest_rag.run.catalog import Catalog
@@ -78,8 +77,8 @@ def _calibrate(options: argparse.Namespace, settings: Settings, store: Store) ->
     mapped = settings.columns if options.columns else {}
     setup = metric_setup(settings, Catalog.discover(), uuid4().hex, store=store)
     metrics = [metric for text in options.metric for metric in bind(text, setup)]
-    whole_reply = any("response" in metric.scorer.reads for metric in metrics)
-    labels, columns = read_labels(options.labels, mapped, findings, whole_reply)
+    whole_response = any("response" in metric.scorer.reads for metric in metrics)
+    labels, columns = read_labels(options.labels, mapped, findings, whole_response)
     for metric in metrics:
         _check(metric, options.threshold)
         check_needs(metric, [label.attempt for label in labels], findings)
@@ -90,8 +89,8 @@ def _calibrate(options: argparse.Namespace, settings: Settings, store: Store) ->
     print(printable("\n".join([f"{options.labels}: reading {read_as}", *findings.notices])))
     complete = True
     for metric in metrics:
-        rows = scored(metric, labels, settings.concurrency)
-        lines = account(metric, rows, options.threshold, max(options.show, 0))
+        rows = score_labels(metric, labels, settings.concurrency)
+        lines = describe_agreement(metric, rows, options.threshold, max(options.show, 0))
         print(printable(redactor.content("\n".join(["", *lines]))))
         scores = [score for _, score in rows]
         complete &= any(score.value is not None for score in scores)
@@ -102,7 +101,9 @@ def _calibrate(options: argparse.Namespace, settings: Settings, store: Store) ->
 def _check(metric: Metric, threshold: float | None) -> None:
     info = metric.info
     if info.whole_suite or info.family == "cost":
-        raise UsageError(f"{metric.name} doesn't grade a single reply. Name a metric that does.")
+        raise UsageError(
+            f"{metric.name} doesn't say whether one response is right. Name a metric that does."
+        )
     low = -math.inf if info.minimum is None else info.minimum
     high = math.inf if info.maximum is None else info.maximum
     if threshold is not None and not low <= threshold <= high:

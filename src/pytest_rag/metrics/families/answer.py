@@ -10,8 +10,8 @@ from pydantic import BeforeValidator
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
-from pytest_rag.metrics.styles import locomo, squad, uda
-from pytest_rag.metrics.words import NO_PUNCTUATION
+from pytest_rag.metrics.styles import squad, uda
+from pytest_rag.metrics.text.words import NO_PUNCTUATION
 from pytest_rag.model.score import Score
 
 _STYLES = {
@@ -19,7 +19,7 @@ _STYLES = {
     "squad": squad.SQUAD,
     "squad2": squad.SQUAD2,
     "hotpotqa": squad.HOTPOTQA,
-    "locomo": locomo.LOCOMO,
+    "locomo": squad.LOCOMO,
     "uda": uda.UDA,
 }
 StyleName = Literal["unicode", "squad", "squad2", "hotpotqa", "locomo", "uda"]
@@ -34,8 +34,8 @@ def f1(setup: Setup, *, style: StyleName = "unicode") -> Scorer:
     rules = _STYLES[style]
 
     def measure(attempt: Attempt) -> Score:
-        agreement = rules.compare(attempt.case, attempt.response)
-        return Score(agreement.overlap.f1, agreement.rule or str(agreement.overlap))
+        found = rules.compare(attempt.case, attempt.response)
+        return Score(found.overlap.f1, found.rule or str(found.overlap))
 
     return Scorer(measure, lacks=rules.lacks, prepare=rules.prepare)
 
@@ -63,9 +63,9 @@ def em(
     rules = _STYLES[style]
 
     def measure(attempt: Attempt) -> Score:
-        agreement = rules.compare(attempt.case, attempt.response)
-        reason = "equals a gold answer" if agreement.exact else "equals no gold answer"
-        return Score(float(agreement.exact), agreement.rule or reason)
+        found = rules.compare(attempt.case, attempt.response)
+        reason = "equals a gold answer" if found.exact else "equals no gold answer"
+        return Score(float(found.exact), found.rule or reason)
 
     return Scorer(measure, lacks=rules.lacks, prepare=rules.prepare)
 
@@ -79,7 +79,7 @@ def contains(
     ignore_numbers: bool = False,
     regexes_to_ignore: Patterns = (),
 ) -> Scorer:
-    """1 if a gold answer stands somewhere in the answer, letter for letter."""
+    """1 if a gold answer appears somewhere in the answer, letter for letter."""
     digits = r"\d" if ignore_numbers else None
     clean = _cleaner("contains", regexes_to_ignore, ignore_case, ignore_punctuation, digits)
     return _literal_scorer(lambda text: clean(text).strip(), str.__contains__, "contains")
@@ -96,7 +96,10 @@ def _literal_scorer(
         for gold, cleaned in golds.items():
             if test(answer, cleaned):
                 return Score(1.0, f"{verb} {one_line(gold, 80)!r}")
-        return Score(0.0, f"{verb} no gold answer" if golds else "nothing is left of the gold")
+        return Score(
+            0.0,
+            f"{verb} no gold answer" if golds else "the options leave nothing of the gold answer",
+        )
 
     return Scorer(measure, lacks=lacks_answer)
 
@@ -105,7 +108,7 @@ def _cleaner(
     metric: str, patterns: Sequence[str], lower: bool, punctuation: bool, digits: str | None
 ) -> Callable[[str], str]:
     """The order is that of Hugging Face's exact_match: patterns see the original case."""
-    ignored = [_compiled(metric, pattern) for pattern in patterns]
+    ignored = [_compile_pattern(metric, pattern) for pattern in patterns]
 
     def clean(text: str) -> str:
         for pattern in ignored:
@@ -119,11 +122,11 @@ def _cleaner(
     return clean
 
 
-def _compiled(metric: str, pattern: str) -> re.Pattern[str]:
+def _compile_pattern(metric: str, pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise UsageError(
             f"{metric}: {one_line(pattern, 60)!r} in regexes_to_ignore is not a regular "
-            f"expression: {error}. Put a backslash before a character that stands for itself."
+            f"expression: {error}. To match a special character, put a backslash before it."
         ) from None

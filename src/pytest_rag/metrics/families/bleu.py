@@ -12,7 +12,7 @@ from typing import Annotated
 from pydantic import Field
 
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
-from pytest_rag.metrics.words import is_unspaced, within_limit
+from pytest_rag.metrics.text.words import is_unspaced, within_limit
 from pytest_rag.model.score import Score
 
 _REPLACEMENTS = (
@@ -31,7 +31,7 @@ _LONGEST_WORD = 4
 
 @defines("bleu1", "answer")
 def bleu1(setup: Setup) -> Scorer:
-    """The share of the answer's words that a gold answer has, less a penalty for brevity."""
+    """The share of the answer's words that a gold answer has, minus a penalty for brevity."""
     return _sentence_scorer(1, smooth=False)
 
 
@@ -49,9 +49,9 @@ def corpus_bleu(
 
     def measure_suite(answers: list[str], expected: list[list[str]]) -> Score:
         pairs = [pair for pair in zip(answers, expected, strict=True) if pair[1]]
-        return (
-            _bleu(pairs, max_order, smooth) if pairs else Score(None, "no case has a gold answer")
-        )
+        if not pairs:
+            return Score(None, "no case has a gold answer")
+        return _bleu(pairs, max_order, smooth)
 
     return Scorer(measure_suite=measure_suite, lacks=lacks_answer)
 

@@ -20,7 +20,7 @@ from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer, Setup,
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
 
-_CHILD = Path(__file__).parent.parent / "code_child.py"
+_CHILD = Path(__file__).with_name("code_tests_child.py")
 # The rest of the environment stays behind, since it holds the project's keys.
 _PASSED_ON = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")
 _FENCE = r"(?ms)^[ \t]*```(\w*)[^\n]*\n(.*?)(?:^[ \t]*```|\Z)"
@@ -36,12 +36,13 @@ def code_tests(
     """1 when the answer's Python code passes the case's tests. It runs the code: no sandbox."""
 
     def measure(attempt: Attempt) -> Score:
-        tests = _runnable(_tests(attempt.case))
+        tests = _tests(attempt.case)
+        _check_tests(tests)
         code = _code(attempt.response.answer)
         if not code.strip():
-            return Score(0.0, "the answer holds no code")
-        fault = _fault(code, tests, timeout, memory)
-        return Score(0.0, one_line(fault, 500)) if fault else Score(1.0, "the tests passed")
+            return Score(0.0, "the answer contains no code")
+        problem = _run_tests(code, tests, timeout, memory)
+        return Score(0.0, one_line(problem, 500)) if problem else Score(1.0, "the tests passed")
 
     return Scorer(measure, lacks=lambda case: None if _tests(case) else "the case has no tests")
 
@@ -55,20 +56,19 @@ def _tests(case: Case) -> str:
     return "\n".join(textwrap.dedent(str(part)) for part in parts).strip()
 
 
-def _runnable(tests: str) -> str:
+def _check_tests(tests: str) -> None:
     """Tests that check nothing would pass every answer."""
     try:
         statements = ast.parse(tests).body
     except SyntaxError as error:
         raise MetricFailure(f"the case's tests are not Python: {error}") from None
-    if not any(map(_checks, statements)):
+    if not any(map(_is_a_check, statements)):
         raise MetricFailure(
             "the case's tests check nothing: they need an assert, a call or a test_ function"
         )
-    return tests
 
 
-def _checks(statement: ast.stmt) -> bool:
+def _is_a_check(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
         return statement.name.startswith("test")
     if isinstance(statement, ast.Expr):
@@ -85,7 +85,7 @@ def _code(answer: str) -> str:
     return "\n".join(map(textwrap.dedent, python or unnamed[:1] or [answer]))
 
 
-def _fault(code: str, tests: str, seconds: float, memory: int) -> str:
+def _run_tests(code: str, tests: str, seconds: float, memory: int) -> str:
     """Why the tests did not pass, or nothing."""
     with tempfile.TemporaryDirectory(prefix="pytest-rag-", ignore_cleanup_errors=True) as folder:
         job, outcome = Path(folder, "job.json"), Path(folder, "outcome.json")
@@ -105,14 +105,14 @@ def _fault(code: str, tests: str, seconds: float, memory: int) -> str:
         except subprocess.TimeoutExpired:
             return f"the tests did not finish within {seconds:g} s"
         finally:
-            _end(child)
+            _kill(child)
         if not outcome.exists():
             return f"the code ended its process, with status {status}, before the tests finished"
         return str(json.loads(outcome.read_text(encoding="utf-8")))
 
 
-def _end(child: "subprocess.Popen[bytes]") -> None:
-    """Also ends what the answer's code has started."""
+def _kill(child: "subprocess.Popen[bytes]") -> None:
+    """Also kills what the answer's code has started."""
     if sys.platform == "win32":
         child.kill()
     else:

@@ -76,10 +76,11 @@ def _combined(names: list[str], setup: Setup, combine: Callable[[list[float]], f
 def _member(name: str, setup: Setup) -> Metric:
     member = bind_one(name, setup)
     if member.info.whole_suite:
-        raise UsageError(f"{member.name} has no value for a case, so it can't be combined.")
+        raise UsageError(f"{member.name} scores only a whole suite, so it can't be combined.")
     if member.info.minimum is None or member.info.maximum is None:
         raise UsageError(
-            f"{member.name} has an open range, so it can't be combined. Give it a rule of its own."
+            f"{member.name} has an open range, so it can't be combined. "
+            "Give it a threshold or a gate of its own."
         )
     return member
 

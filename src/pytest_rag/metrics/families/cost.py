@@ -1,4 +1,4 @@
-"""What a reply cost. Lower is better."""
+"""What a response cost. Lower is better."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from pytest_rag.model.score import Score
 def latency(setup: Setup) -> Scorer:
     """Seconds inside the call to the system."""
     return _scorer(
-        lambda attempt: attempt.latency, "seconds in the call", "the reply was not timed"
+        lambda attempt: attempt.latency, "seconds in the call", "the response was not timed"
     )
 
 

@@ -57,7 +57,7 @@ def evaluate(
         measure=None if suite else measure,
         measure_suite=module.score if suite else None,
         lacks=lacks_answer,
-        prepare=module.try_out,
+        prepare=module.check,
         shaped_by=_script_hash(Path(setup.subset)),
         bounds=bounds,
         higher_is_better=higher,
@@ -72,7 +72,7 @@ class _Module:
     compute_arguments: Mapping[str, Any]
     key: str | None
 
-    def try_out(self) -> None:
+    def check(self) -> None:
         """A wrong argument or key would otherwise show only after the system has been paid."""
         with borrowed(_load, self.path, self.load_arguments) as module:
             is_text = _kind(_features(module).get("predictions")) in (str, dict)
@@ -108,8 +108,8 @@ class _Module:
 
 def _load(path: str, arguments: str) -> Any:
     require("evaluate", "evaluate", f"evaluate:{path}")
-    mend = "A name is downloaded from the Hugging Face Hub; offline, write evaluate:FOLDER."
-    with loading(f"evaluate:{path}", mend):
+    fix = "A name is downloaded from the Hugging Face Hub; offline, write evaluate:FOLDER."
+    with loading(f"evaluate:{path}", fix):
         import evaluate
 
         evaluate.config.HF_UPDATE_DOWNLOAD_COUNTS = False

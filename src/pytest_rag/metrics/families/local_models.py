@@ -15,7 +15,7 @@ _MOST_TOKENS = 512
 # Far more than those tokens hold. It spares the tokenizer a megabyte that it would throw away.
 _MOST_CHARACTERS = 20_000
 _AGREEING_LABELS = ("entailment", "equivalent", "correct", "paraphrase", "duplicate", "match")
-_MEND = "Check the name and the network, or give a local folder as model=PATH."
+_FIX = "Check the name and the network, or give a local folder as model=PATH."
 
 
 @defines("bertscore", "model")
@@ -26,7 +26,7 @@ def bertscore(
     layer: PositiveInt | None = None,
     part: Literal["f1", "precision", "recall"] = "f1",
 ) -> Scorer:
-    """How alike the reply and a gold answer are, by an encoder's token embeddings."""
+    """How alike the answer and a gold answer are, by an encoder's token embeddings."""
 
     def similarity(scorer: Any, question: str, answer: str, gold: str) -> float:
         precision, recall, f1 = scorer.score([answer], [gold])
@@ -43,7 +43,7 @@ def transformer_matcher(
     label: str | None = None,
     with_question: bool = True,
 ) -> Scorer:
-    """A Hugging Face pair classifier's probability that the reply says what the gold says."""
+    """A Hugging Face pair classifier's probability that the answer says what the gold says."""
 
     def probability(classifier: Any, question: str, answer: str, gold: str) -> float:
         tokenizer, network, agreeing = classifier
@@ -57,7 +57,7 @@ def transformer_matcher(
 
 @defines("pedant", "model")
 def pedant(setup: Setup) -> Scorer:
-    """PEDANT's probability that the reply is right, if you have installed qa-metrics."""
+    """PEDANT's probability that the answer is right, if you have installed qa-metrics."""
 
     def probability(matcher: Any, question: str, answer: str, gold: str) -> float:
         return float(matcher.get_score(gold, answer, question))
@@ -96,7 +96,7 @@ def _bert_scorer(model: str, layer: int | None) -> Any:
             f"bertscore does not know which layer of {model} to read. "
             f"Write bertscore(model={model},layer=N)."
         )
-    with loading(f"the model {model}", _MEND):
+    with loading(f"the model {model}", _FIX):
         scorer = BERTScorer(model_type=model, num_layers=layer)
     # A tokenizer that states no limit would let a long answer overrun the encoder.
     scorer._tokenizer.model_max_length = min(scorer._tokenizer.model_max_length, _MOST_TOKENS)
@@ -108,7 +108,7 @@ def _pair_classifier(model: str, label: str | None) -> tuple[Any, Any, int]:
         require(module, "models", "transformer_matcher")
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    with loading(f"the model {model}", _MEND):
+    with loading(f"the model {model}", _FIX):
         tokenizer = AutoTokenizer.from_pretrained(model)
         network, report = AutoModelForSequenceClassification.from_pretrained(
             model, output_loading_info=True
@@ -119,10 +119,10 @@ def _pair_classifier(model: str, label: str | None) -> tuple[Any, Any, int]:
             "Give transformer_matcher a model for entailment or for answer equivalence."
         )
     network.eval().requires_grad_(False)
-    return tokenizer, network, _agreeing(network.config.id2label, label, model)
+    return tokenizer, network, _agreeing_label(network.config.id2label, label, model)
 
 
-def _agreeing(labels: dict[int, str], label: str | None, model: str) -> int:
+def _agreeing_label(labels: dict[int, str], label: str | None, model: str) -> int:
     by_name = {name.casefold(): index for index, name in labels.items()}
     for name in [label.casefold()] if label else _AGREEING_LABELS:
         if name in by_name:
@@ -138,9 +138,9 @@ def _agreeing(labels: dict[int, str], label: str | None, model: str) -> int:
 def _pedant() -> Any:
     if not installed("qa_metrics"):
         raise UsageError(
-            "pedant needs qa-metrics, which no extra installs: its pins break other packages, and "
-            "it downloads and unpickles unchecked files. If you accept that, run pip install "
-            "qa-metrics nltk regex in an environment of its own. Otherwise use match."
+            "pedant needs qa-metrics, which no extra installs: its pinned versions break other "
+            "packages, and it downloads and unpickles unchecked files. If you accept that, run "
+            "`pip install qa-metrics nltk regex` in a separate environment. Otherwise use match."
         )
     with loading("PEDANT", "It needs the network each time that it loads."):
         from qa_metrics.pedant import PEDANT

@@ -16,8 +16,14 @@ from pytest_rag.metrics.definition import (
     Setup,
     lacks_answer,
 )
-from pytest_rag.metrics.subsequences import shared_by_line, shared_in_order
-from pytest_rag.metrics.words import NO_OVERLAP, Overlap, as_if_ascii, porter_stemmer, within_limit
+from pytest_rag.metrics.text.subsequences import shared_by_line, shared_in_order
+from pytest_rag.metrics.text.words import (
+    NO_OVERLAP,
+    Overlap,
+    as_if_ascii,
+    porter_stemmer,
+    within_limit,
+)
 from pytest_rag.model.score import Score
 
 Lines = list[list[str]]
@@ -71,14 +77,14 @@ def _by_library(name: str, summary: str) -> Definition:
 def _in_order(answer: Lines, golds: list[Lines], by_line: bool) -> Overlap:
     given = list(chain(*answer))
     wanted = [list(chain(*gold)) for gold in golds]
-    _refuse_if_slow(len(given), "words", sum(map(len, wanted)), "words", MOST_WORD_PAIRS)
+    _check_size(len(given), "words", sum(map(len, wanted)), "words", MOST_WORD_PAIRS)
     if by_line:
         gold_lines = sum(map(len, golds))
-        _refuse_if_slow(len(given), "words", gold_lines, "lines", MOST_STEPS)
-        _refuse_if_slow(len(answer), "lines", gold_lines, "lines", MOST_LINE_PAIRS)
+        _check_size(len(given), "words", gold_lines, "lines", MOST_STEPS)
+        _check_size(len(answer), "lines", gold_lines, "lines", MOST_LINE_PAIRS)
         counts = [shared_by_line(answer, gold) for gold in golds]
     else:
-        _refuse_if_slow(len(given), "words", len(golds), "answers", MOST_STEPS)
+        _check_size(len(given), "words", len(golds), "answers", MOST_STEPS)
         counts = [shared_in_order(given, words) for words in wanted]
     overlaps = (
         Overlap.of(shared / len(given), shared / len(words))
@@ -102,7 +108,7 @@ rouge_l_sum = _definition(
 )
 
 
-def _refuse_if_slow(answer: int, unit: str, gold: int, gold_unit: str, limit: int) -> None:
+def _check_size(answer: int, unit: str, gold: int, gold_unit: str, limit: int) -> None:
     if answer * gold > limit:
         raise MetricFailure(
             f"the answer's {answer:,} {unit} times the gold's {gold:,} {gold_unit} make "

@@ -1,36 +1,35 @@
-"""HotpotQA's scores of the sentences that a reply cites, alone and jointly with its answer."""
+"""HotpotQA's scores of the sentences that a response cites, alone and jointly with its answer."""
 
 from collections import Counter
 from collections.abc import Callable
 from typing import Literal, cast
 
 from pytest_rag.metrics.definition import Attempt, Definition, Scorer, Setup, lacks_answer
-from pytest_rag.metrics.styles.squad import HOTPOTQA
-from pytest_rag.metrics.styles.style import Agreement
-from pytest_rag.metrics.words import Overlap, overlap
+from pytest_rag.metrics.styles.squad import HOTPOTQA, Similarity
+from pytest_rag.metrics.text.words import Overlap, overlap
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
 
 _Part = Literal["em", "f1", "precision", "recall"]
 
 
-def _facts(attempt: Attempt, ignore_case: bool) -> Agreement:
-    spelt: Callable[[str], str] = str.lower if ignore_case else str
+def _facts(attempt: Attempt, ignore_case: bool) -> Similarity:
+    fold: Callable[[str], str] = str.lower if ignore_case else str
     facts = cast("list[tuple[str, int]]", attempt.case.gold["supporting_facts"])
-    gold = {(spelt(title), index) for title, index in facts}
+    gold = {(fold(title), index) for title, index in facts}
     pairs = (each for each in attempt.response.citations if isinstance(each, tuple))
-    cited = {(spelt(title), index) for title, index in pairs}
-    rule = "" if cited else "the reply cites no pair of a document id and a sentence index"
-    return Agreement(cited == gold, overlap(Counter(cited), gold), rule)
+    cited = {(fold(title), index) for title, index in pairs}
+    rule = "" if cited else "the response cites no pair of a document id and a sentence index"
+    return Similarity(cited == gold, overlap(Counter(cited), gold), rule)
 
 
-def _joint(attempt: Attempt, ignore_case: bool) -> Agreement:
+def _joint(attempt: Attempt, ignore_case: bool) -> Similarity:
     answer, facts = HOTPOTQA.compare(attempt.case, attempt.response), _facts(attempt, ignore_case)
     both = Overlap.of(
         answer.overlap.precision * facts.overlap.precision,
         answer.overlap.recall * facts.overlap.recall,
     )
-    return Agreement(answer.exact and facts.exact, both, facts.rule or answer.rule)
+    return Similarity(answer.exact and facts.exact, both, facts.rule or answer.rule)
 
 
 def _lacks_facts(case: Case) -> str | None:

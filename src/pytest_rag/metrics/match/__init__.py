@@ -1,1 +1,1 @@
-"""Whether a reply states a gold answer, decided by rules alone."""
+"""Whether an answer states a gold answer, decided by rules alone."""

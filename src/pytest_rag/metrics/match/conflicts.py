@@ -1,13 +1,12 @@
-"""What a reply says in place of a part of the gold answer."""
+"""What an answer says in place of a part of the gold answer."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
-from pytest_rag.metrics.match.dates import Date, date_around
 from pytest_rag.metrics.match.doubts import denies
-from pytest_rag.metrics.match.passage import Passage
-from pytest_rag.metrics.match.spelling import same_first_name
+from pytest_rag.metrics.match.passage import Passage, same_first_name
 from pytest_rag.metrics.match.terms import STOP, has_content, is_number, term
 from pytest_rag.metrics.match.vocabulary import (
     DOWNWARD,
@@ -20,8 +19,8 @@ from pytest_rag.metrics.match.vocabulary import (
     UNITS,
     UPWARD,
 )
-from pytest_rag.metrics.numerals import MONTHS
-from pytest_rag.metrics.words import is_unspaced
+from pytest_rag.metrics.text.numbers import MONTHS
+from pytest_rag.metrics.text.words import is_unspaced
 
 _UNITS = {term(word): term(unit) for word, unit in (UNITS | FOREIGN_UNITS).items()}
 _IS_UPWARD = {term(word): word in UPWARD for word in UPWARD | DOWNWARD}
@@ -32,59 +31,61 @@ _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w|(?:(?<=://)(?!www\.)|(?<=www\.))[\w./-]+\w|\b[a-z]\w*_\w+"
 )
 _DOTTED_NAME = re.compile(r"([a-z][\w-]+)\.[a-z]{2,4}")
-_BARE_REPLY = 4
+_DAYS = frozenset(map(str, range(1, 32)))
+_AFTER_A_DAY = ("of", "de", ".")
+_BARE_ANSWER = 4
 _ONE_SENTENCE = 20
 
 
 def conflicts(
-    question: Passage, reply: Passage, gold: Passage, found: Mapping[str, str]
+    question: Passage, answer: Passage, gold: Passage, found: Mapping[str, str]
 ) -> Iterator[str]:
-    """`found` has the reply's form of each of the gold's terms that it holds."""
+    """`found` has the answer's form of each of the gold's terms that it holds."""
     if NEGATIONS.isdisjoint(gold.distinct):
-        if denies(question, reply, found):
+        if denies(question, answer, found):
             yield "it denies it"
-    elif NEGATIONS.isdisjoint(reply.distinct):
+    elif NEGATIONS.isdisjoint(answer.distinct):
         yield "the negation is missing"
     for date in dates(gold):
-        others = dates(reply)
+        others = dates(answer)
         if others and not any(map(date.agrees_with, others)):
             yield "it gives another date"
-    yield from _in_numbers(reply, gold)
-    yield from _in_addresses(reply, gold)
+    yield from _in_numbers(answer, gold)
+    yield from _in_addresses(answer, gold)
     for each in gold.content:
         if each in _RIVALS and each not in found:
-            for rival in sorted((_RIVALS[each] & reply.distinct) - gold.distinct):
-                yield f"it has {reply.as_written(rival)!r} for {gold.as_written(each)!r}"
+            for rival in sorted((_RIVALS[each] & answer.distinct) - gold.distinct):
+                yield f"it has {answer.as_written(rival)!r} for {gold.as_written(each)!r}"
     places = [place for place, each in enumerate(gold.terms) if has_content(each)]
     for left, right in pairwise(places):
         for held, lost in ((left, right), (right, left)):
-            if gold.at(held) in found and (other := _in_place_of(reply, gold, found, held, lost)):
-                yield f"it has {reply.as_written(other)!r} for {gold.as_written(gold.at(lost))!r}"
+            if gold.at(held) in found and (other := _in_place_of(answer, gold, found, held, lost)):
+                yield f"it has {answer.as_written(other)!r} for {gold.as_written(gold.at(lost))!r}"
 
 
-def _in_numbers(reply: Passage, gold: Passage) -> Iterator[str]:
+def _in_numbers(answer: Passage, gold: Passage) -> Iterator[str]:
     for place, number in enumerate(gold.terms):
         if not is_number(number):
             continue
-        units = {_unit_after(reply, at) for at in reply.places(number)}
+        units = {_unit_after(answer, at) for at in answer.places(number)}
         if (unit := _unit_after(gold, place)) and units and units.isdisjoint((unit, None)):
             yield f"its {number} has another unit"
-        directions = {_is_upward(reply, at) for at in reply.places(number)}
+        directions = {_is_upward(answer, at) for at in answer.places(number)}
         if (upward := _is_upward(gold, place)) is not None and directions == {not upward}:
             yield f"its {number} goes the other way"
         pair = number, gold.at(place + 1)
-        swapped = is_number(pair[1]) and reply.places_of_phrase(pair[::-1])
-        if swapped and not reply.places_of_phrase(pair):
+        swapped = is_number(pair[1]) and answer.places_of_phrase(pair[::-1])
+        if swapped and not answer.places_of_phrase(pair):
             yield "its numbers are in another order"
 
 
-def _in_addresses(reply: Passage, gold: Passage) -> Iterator[str]:
+def _in_addresses(answer: Passage, gold: Passage) -> Iterator[str]:
     """Part of an address or of a name in code is another one."""
     for address in _ADDRESS.findall(gold.text.lower()):
-        if not re.search(rf"(?<![\w-]){re.escape(address)}(?![\w-])", reply.text.lower()):
+        if not re.search(rf"(?<![\w-]){re.escape(address)}(?![\w-])", answer.text.lower()):
             yield f"{address} is missing"
     if name := _DOTTED_NAME.fullmatch(gold.text.lower()):
-        given = re.findall(rf"{re.escape(name[1])}\.[a-z]+", reply.text.lower())
+        given = re.findall(rf"{re.escape(name[1])}\.[a-z]+", answer.text.lower())
         if given and name[0] not in given:
             yield f"it has {given[0]}"
 
@@ -107,9 +108,29 @@ def _unit_after(passage: Passage, place: int) -> str | None:
     return _UNITS.get(second) if has_content(first) and not is_number(first) else None
 
 
+class Date(NamedTuple):
+    month: str
+    day: str | None
+    year: str | None
+
+    def agrees_with(self, other: "Date") -> bool:
+        return all(None in pair or pair[0] == pair[1] for pair in zip(self, other, strict=True))
+
+
+def _date_around(terms: Sequence[str], place: int, month: str) -> Date | None:
+    """The date whose month stands at `place`. A month without a number is not yet one."""
+    before = [each for each in terms[max(place - 2, 0) : place] if each not in _AFTER_A_DAY][-1:]
+    after = [each for each in terms[place + 1 : place + 5] if each not in (",", "of", "the", "de")]
+    after = list(takewhile(str.isdecimal, after[1:] if after[:1] == ["."] else after))[:2]
+    day = next((each for each in (*after[:1], *before) if each in _DAYS), None)
+    # A footnote's mark may have stuck to the year.
+    year = next((each[:4] for each in after if len(each) >= 4), None)
+    return Date(month, day, year) if day or year else None
+
+
 def dates(passage: Passage) -> list[Date]:
     found = (
-        (word, date_around(passage.terms, place, _MONTHS[word]))
+        (word, _date_around(passage.terms, place, _MONTHS[word]))
         for word in passage.distinct.intersection(_MONTHS)
         for place in passage.places(word)
     )
@@ -117,52 +138,52 @@ def dates(passage: Passage) -> list[Date]:
 
 
 def _in_place_of(
-    reply: Passage, gold: Passage, found: Mapping[str, str], held: int, lost: int
+    answer: Passage, gold: Passage, found: Mapping[str, str], held: int, lost: int
 ) -> str | None:
-    """What the reply always puts beside a term that it holds, where the gold has another."""
+    """What the answer always puts beside a term that it holds, where the gold has another."""
     step = 1 if lost > held else -1
     wanted = found.get(gold.at(lost), gold.at(lost))
     if wanted == found[gold.at(held)]:
         return None
     others = []
-    for place in reply.places(found[gold.at(held)]):
+    for place in answer.places(found[gold.at(held)]):
         slot = place + lost - held
-        if wanted in (reply.at(slot), reply.at(slot + step), reply.at(place - step)):
+        if wanted in (answer.at(slot), answer.at(slot + step), answer.at(place - step)):
             return None
         between = range(step, lost - held, step)
-        if any(reply.at(place + each) != gold.at(held + each) for each in between):
+        if any(answer.at(place + each) != gold.at(held + each) for each in between):
             return None
-        if not _displaces(reply.at(slot), reply, gold, held, lost):
+        if not _displaces(answer.at(slot), answer, gold, held, lost):
             return None
-        others.append(reply.at(slot))
+        others.append(answer.at(slot))
     return others[0]
 
 
-def _displaces(other: str, reply: Passage, gold: Passage, held: int, lost: int) -> bool:
+def _displaces(other: str, answer: Passage, gold: Passage, held: int, lost: int) -> bool:
     wanted = gold.at(lost)
-    if is_number(gold.at(held)) and _may_count_the_same(wanted, other, reply, gold, lost > held):
+    if is_number(gold.at(held)) and _may_count_the_same(wanted, other, answer, gold, lost > held):
         return False
-    # A word that the reply has elsewhere was only moved, unless it is half of a name.
-    if is_number(wanted) or (wanted in reply.distinct and gold.names != set(gold.words)):
+    # A word that the answer has elsewhere was only moved, unless it is half of a name.
+    if is_number(wanted) or (wanted in answer.distinct and gold.names != set(gold.words)):
         return False
     if not has_content(other) or is_number(other) or other in _TITLES:
         return False
     if any(same_first_name(other, each) for each in gold.content):
         return False
-    if len(reply.words) <= max(_BARE_REPLY, len(gold.words)):
+    if len(answer.words) <= max(_BARE_ANSWER, len(gold.words)):
         return True
-    # In one sentence, "debit card" is no way to say "credit card". A long reply may say both.
+    # In one sentence, "debit card" is no way to say "credit card". A long answer may say both.
     is_modifier = lost == held - 1 and len(gold.content) == 2 and not gold.names
-    if is_modifier and len(reply.words) <= _ONE_SENTENCE and wanted not in reply.distinct:
+    if is_modifier and len(answer.words) <= _ONE_SENTENCE and wanted not in answer.distinct:
         return True
-    return other in reply.names and (wanted in gold.names or not gold.names)
+    return other in answer.names and (wanted in gold.names or not gold.names)
 
 
 def _may_count_the_same(
-    wanted: str, other: str, reply: Passage, gold: Passage, follows: bool
+    wanted: str, other: str, answer: Passage, gold: Passage, follows: bool
 ) -> bool:
     """English has many words for what a number counts. Its units are checked by themselves."""
     if _UNITS.get(wanted, wanted) == _UNITS.get(other):
         return True
-    is_a_name = wanted in gold.names and (other in reply.names or not follows)
+    is_a_name = wanted in gold.names and (other in answer.names or not follows)
     return (wanted + other).isascii() and not is_a_name

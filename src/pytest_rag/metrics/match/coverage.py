@@ -1,14 +1,12 @@
-"""Whether a reply holds enough of a gold answer."""
+"""Whether an answer holds enough of a gold answer."""
 
 import re
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from pytest_rag.metrics.match.conflicts import conflicts, dates
-from pytest_rag.metrics.match.dates import is_year
-from pytest_rag.metrics.match.passage import Passage
-from pytest_rag.metrics.match.spelling import same_first_name
-from pytest_rag.metrics.match.terms import PAUSE, STOP, has_content, is_number, term
+from pytest_rag.metrics.match.passage import Passage, same_first_name
+from pytest_rag.metrics.match.terms import PAUSE, STOP, has_content, is_number, is_year, term
 from pytest_rag.metrics.match.vocabulary import CONJUNCTIONS
 
 _ASKS_FOR_A_TIME = frozenset(("when", "year", "date"))
@@ -23,8 +21,8 @@ class Finding(NamedTuple):
     detail: str = ""
 
 
-def covers(question: Passage, reply: Passage, gold: Passage) -> Finding:
-    found = _found(question, reply, gold)
+def covers(question: Passage, answer: Passage, gold: Passage) -> Finding:
+    found = _find_terms(question, answer, gold)
     if not found:
         return Finding(False)
     # What the question gives away earns nothing.
@@ -33,7 +31,7 @@ def covers(question: Passage, reply: Passage, gold: Passage) -> Finding:
     share = 1 - len(missing) / len(wanted)
     if not share:
         return Finding(False)
-    if conflict := next(conflicts(question, reply, gold, found), None):
+    if conflict := next(conflicts(question, answer, gold, found), None):
         return Finding(False, share, conflict)
     if not missing:
         return Finding(True, share)
@@ -41,26 +39,26 @@ def covers(question: Passage, reply: Passage, gold: Passage) -> Finding:
         return Finding(True, share, "with less of the date")
     if number := next(filter(is_number, missing), None):
         return Finding(False, share, f"{number} is missing")
-    if _lacks_an_item(reply, gold, found):
+    if _lacks_an_item(answer, gold, found):
         return Finding(False, share, "an item of the list is missing")
     enough = _enough_of_a_name if gold.names.issuperset(wanted) else _enough_of_a_phrase
     detail = f"{len(wanted) - len(missing)} of its {len(wanted)} words"
-    return Finding(enough(reply, gold, wanted, found), share, detail)
+    return Finding(enough(answer, gold, wanted, found), share, detail)
 
 
-def _found(question: Passage, reply: Passage, gold: Passage) -> dict[str, str]:
-    """The reply's form of each of the gold's terms that it holds."""
-    found = {each: form for each in gold.content if (form := reply.form_of(each))}
+def _find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, str]:
+    """The answer's form of each of the gold's terms that it holds."""
+    found = {each: form for each in gold.content if (form := answer.form_of(each))}
     for one, other in pairwise(gold.content):
         if (one in found and other in found) or is_number(one):
             continue
-        if (joined := term(one + other)) in reply.distinct:
+        if (joined := term(one + other)) in answer.distinct:
             found[one] = found[other] = joined
     for year in filter(is_year, gold.content):
         if year not in found and (question.distinct & _ASKS_FOR_A_TIME or dates(gold)):
             # In text copied from a web page, a footnote's mark sticks to a sentence's last word.
-            footnoted = re.search(rf"{year}[1-9]{{1,2}}(?=\.(?!\d))", reply.text)
-            if footnoted and footnoted[0] in reply.distinct:
+            footnoted = re.search(rf"{year}[1-9]{{1,2}}(?=\.(?!\d))", answer.text)
+            if footnoted and footnoted[0] in answer.distinct:
                 found[year] = footnoted[0]
     return found
 
@@ -72,13 +70,13 @@ def _vaguer_date(question: Passage, gold: Passage, missing: list[str]) -> bool:
     return optional.issuperset(missing)
 
 
-def _lacks_an_item(reply: Passage, gold: Passage, found: dict[str, str]) -> bool:
+def _lacks_an_item(answer: Passage, gold: Passage, found: dict[str, str]) -> bool:
     breaks = {*CONJUNCTIONS, PAUSE, *([STOP] if ";" in gold.text else [])}
     if CONJUNCTIONS.isdisjoint(gold.distinct) and sum(each in breaks for each in gold.terms) < 2:
         return False
 
     def held(word: str) -> bool:
-        shortened = (name for name in reply.names if len(name) > 2 and same_first_name(name, word))
+        shortened = (name for name in answer.names if len(name) > 2 and same_first_name(name, word))
         return word in found or (word in gold.names and any(shortened))
 
     items = groupby(gold.terms, lambda each: each in breaks)
@@ -87,16 +85,16 @@ def _lacks_an_item(reply: Passage, gold: Passage, found: dict[str, str]) -> bool
 
 
 def _enough_of_a_name(
-    reply: Passage, gold: Passage, wanted: list[str], found: dict[str, str]
+    answer: Passage, gold: Passage, wanted: list[str], found: dict[str, str]
 ) -> bool:
-    if set(reply.content) <= set(found.values()):
+    if set(answer.content) <= set(found.values()):
         return wanted[-1] in found or 2 * len(found) >= len(wanted)
-    # Where the reply uses capitals, a "post" is no part of The Washington Post.
+    # Where the answer uses capitals, a "post" is no part of The Washington Post.
     held = [each for each in wanted if each in found]
-    held = [each for each in held if found[each] in reply.names or not reply.names]
+    held = [each for each in held if found[each] in answer.names or not answer.names]
     if wanted[-1] not in held:
         return 2 * len(held) > len(wanted) or (bool(held) and _is_followed_by_a_place(gold, held))
-    before = (reply.at(place - 1) for place in reply.places(found[wanted[-1]]))
+    before = (answer.at(place - 1) for place in answer.places(found[wanted[-1]]))
     initialled = any(same_first_name(word, each) for word in before for each in wanted[:-1])
     return 2 * len(held) >= len(wanted) or (initialled and len(wanted) <= _LONGEST_NAME)
 
@@ -108,16 +106,16 @@ def _is_followed_by_a_place(gold: Passage, held: list[str]) -> bool:
 
 
 def _enough_of_a_phrase(
-    reply: Passage, gold: Passage, wanted: list[str], found: dict[str, str]
+    answer: Passage, gold: Passage, wanted: list[str], found: dict[str, str]
 ) -> bool:
     held = [each for each in wanted if each in found]
     # The first word may have its capital only because it is the first.
     names = [each for each in wanted if each in gold.names and each != gold.terms[0]]
     if names and all(each in found for each in names):
         return True
-    if wanted[-1] in found and set(reply.content) <= set(found.values()):
+    if wanted[-1] in found and set(answer.content) <= set(found.values()):
         return True
     if len(wanted) == 2 and held == wanted[:1] and not is_number(held[0]):
         # "Beach" alone may stand for "beach soccer", but not as a part of "beach handball".
-        return not all(has_content(reply.at(at + 1)) for at in reply.places(found[held[0]]))
+        return not all(has_content(answer.at(at + 1)) for at in answer.places(found[held[0]]))
     return 2 * len(held) >= len(wanted)

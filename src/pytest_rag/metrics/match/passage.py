@@ -1,20 +1,24 @@
-"""A question, a reply or a gold answer, and the ways in which it can hold a term."""
+"""A question, an answer or a gold answer, and the spellings in which it can hold a term."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from pytest_rag.metrics.match.spelling import near
 from pytest_rag.metrics.match.terms import PAUSE, STOP, is_number, term, terms
-from pytest_rag.metrics.match.vocabulary import FILLERS
-from pytest_rag.metrics.words import is_unspaced
+from pytest_rag.metrics.match.vocabulary import FILLERS, NICKNAMES
+from pytest_rag.metrics.text.words import is_unspaced
 
-# It keeps a reply that repeats itself for a megabyte from costing more than a short one.
+# It keeps an answer that repeats itself for a megabyte from costing more than a short one.
 _MOST_PLACES = 50
 _QUOTED_FROM = 2000
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞА-Я][^\W\dA-Z_]+|[A-Z]+(?![a-z])")
 _SAME_NEGATION = {"not": "non", "non": "not"}
 _SLACK_FROM, _SLACK_UP_TO = 4, 12
+
+_DOUBLED = re.compile(r"(.)\1+")
+_SOUNDS = str.maketrans("ycz", "iks")
+_OF_A_PLACE = ("n", "an", "ian", "es", "ish", "ic", "i")
+_FULL_NAMES = {term(short): term(full) for short, full in NICKNAMES.items()}
 
 
 class Passage:
@@ -38,7 +42,7 @@ class Passage:
         return frozenset(terms(" , ".join(set(_CAPITALISED.findall(self.text))))) - {PAUSE}
 
     def as_written(self, wanted: str) -> str:
-        """For a reason, where a stem would look like a slip."""
+        """For a reason, where a stem would look like a typo."""
         words = re.findall(r"\w+", self.text[:_QUOTED_FROM])
         return next((word for word in words if term(word.lower()) == wanted), wanted)
 
@@ -66,7 +70,9 @@ class Passage:
         if is_unspaced(wanted):
             return self._run_holding(wanted)
         for each in self._by_initial.get(wanted[0], ()):
-            if near(wanted, each) or (wanted.startswith(each) and self._splits(wanted, each)):
+            if _is_same_word(wanted, each) or (
+                wanted.startswith(each) and self._splits(wanted, each)
+            ):
                 return each
         return None
 
@@ -87,3 +93,38 @@ class Passage:
         characters = set(wanted)
         runs = sorted(run for run in self.distinct if wanted[0] in run and characters <= set(run))
         return next((run for run in runs if re.search(slack.join(wanted), run)), None)
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    """A typo of one letter, another ending or another transliteration. Iran is not Iraq."""
+    if "가" <= one[0] <= "힣":
+        # Korean joins its particles and its verb "to be" to the word before them.
+        return len(one) > 1 and other.startswith(one)
+    short, long = (one, other) if len(one) <= len(other) else (other, one)
+    if len(short) < 4 or len(long) - len(short) > 3 or one[0] != other[0]:
+        return False
+    shared = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    if not long.isascii():
+        return shared >= max(4, len(long) - 2)
+    if shared >= max(4, len(short) - 1) and long[shared:] in _OF_A_PLACE:
+        return True
+    if len(long) >= 6 and _is_one_typo(short[shared:], long[shared:], len(long) >= 8):
+        return True
+    return len(long) >= 5 and _sound(short) == _sound(long)
+
+
+def same_first_name(one: str, other: str) -> bool:
+    """An initial, a shortening or a nickname."""
+    short, long = sorted((one, other), key=len)
+    return long.startswith(short) or _FULL_NAMES.get(one, one) == _FULL_NAMES.get(other, other)
+
+
+def _is_one_typo(short: str, long: str, is_long: bool) -> bool:
+    """Of two endings that differ in their first letter. Iceland is not Ireland."""
+    if len(short) != len(long):
+        return long[1:] == short
+    return (is_long and long[1:] == short[1:]) or long[1::-1] + long[2:] == short
+
+
+def _sound(word: str) -> str:
+    return _DOUBLED.sub(r"\1", word.replace("ph", "f").translate(_SOUNDS))

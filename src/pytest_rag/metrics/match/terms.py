@@ -6,10 +6,9 @@ from functools import lru_cache
 
 import Stemmer
 
-from pytest_rag.metrics.match.dates import with_month_names
 from pytest_rag.metrics.match.vocabulary import FILLERS, LONG_FORMS, NEGATIONS, ORDINALS, SYNONYMS
-from pytest_rag.metrics.numerals import NUMERAL, SCALES, SMALL, TENS, value_of
-from pytest_rag.metrics.words import UNSPACED
+from pytest_rag.metrics.text.numbers import MONTHS, NUMERAL, SCALES, SMALL, TENS, value_of
+from pytest_rag.metrics.text.words import UNSPACED
 
 STOP, PAUSE = ".", ","
 """The terms for the end of a sentence, and for a break within one.
@@ -33,33 +32,32 @@ _LOOKALIKES = dict(
 _LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
 _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "₹": "rupee"}
 
-# Each rewrite is tried only if the text holds its clue, since a substring test costs far less.
-_REWRITES = tuple(
-    (clue, re.compile(pattern), replacement)
-    for clue, pattern, replacement in (
-        ("00:00:00", r"(?<=\d)[ t]00:00:00\b", ""),
-        ("n't", r"n't\b", " not"),
-        ("'", r"'(?:s|re|ve|ll|d|m)\b|(?<=[a-z])'(?=[a-z])", ""),
-        ("non", r"\bnon(?=[a-df-z][a-z]{4})", "non "),
-        ("rather than", "rather than", "not"),
-        ("instead of", "instead of", "not"),
-        ("usd", r"\busd ?(?=\d)", "$"),
-        ("eur", r"\beur ?(?=\d)", "€"),
-        ("gbp", r"\bgbp ?(?=\d)", "£"),
-        ("&", "&", " and "),
-        ("%", "%", " percent "),
-        ("°", r"° ?c\b", " celsius"),
-        ("°", r"° ?f\b", " fahrenheit"),
-        (":", r":(?<=\d:)(?=\d\d\b)", "."),
-        ("-", r"-(?<=\b(\d\d)\d\d-)(\d\d)\b(?!-)", r" \1\2"),
-        ("0s", r"\b(?=[3-9]0s\b)", "19"),
-        ("0s", r"(?<=\d0)s\b", " decade"),
-        ("-", r"-(?<=\b[a-z]-)(?=[a-z]\b)", ""),
-        ("-", r"-(?<=[\w%]-)(?=\d)", " "),
-        ("minus ", r"(?<![\d%] )\bminus (?=\d)", "-"),
-        *((long, rf"\b{long}\b", short) for long, short in LONG_FORMS.items()),
-    )
+# A clue, a pattern and its replacement. Looking for the clue costs far less than the pattern.
+_REWRITES = (
+    ("00:00:00", r"(?<=\d)[ t]00:00:00\b", ""),
+    ("n't", r"n't\b", " not"),
+    ("'", r"'(?:s|re|ve|ll|d|m)\b|(?<=[a-z])'(?=[a-z])", ""),
+    ("non", r"\bnon(?=[a-df-z][a-z]{4})", "non "),
+    ("rather than", "rather than", "not"),
+    ("instead of", "instead of", "not"),
+    ("usd", r"\busd ?(?=\d)", "$"),
+    ("eur", r"\beur ?(?=\d)", "€"),
+    ("gbp", r"\bgbp ?(?=\d)", "£"),
+    ("&", "&", " and "),
+    ("%", "%", " percent "),
+    ("°", r"° ?c\b", " celsius"),
+    ("°", r"° ?f\b", " fahrenheit"),
+    (":", r":(?<=\d:)(?=\d\d\b)", "."),
+    ("-", r"-(?<=\b(\d\d)\d\d-)(\d\d)\b(?!-)", r" \1\2"),
+    ("0s", r"\b(?=[3-9]0s\b)", "19"),
+    ("0s", r"(?<=\d0)s\b", " decade"),
+    ("-", r"-(?<=\b[a-z]-)(?=[a-z]\b)", ""),
+    ("-", r"-(?<=[\w%]-)(?=\d)", " "),
+    ("minus ", r"(?<![\d%] )\bminus (?=\d)", "-"),
+    *((long, rf"\b{long}\b", short) for long, short in LONG_FORMS.items()),
 )
+_DATE_IN_DIGITS = re.compile(r"(?<![\d./-])(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?![\d/-]|\.\d)")
+_HAS_TWO_MARKS = re.compile(r"[-/.]\d\d?[-/.]\d")
 _INITIALS = re.compile(r"\.(?<=\b[a-z]\.)(?=[a-z]\b| )")
 _RUN_TOGETHER = re.compile(r"([A-Z])(?<=[a-z]{2}.)")
 # The A of "vitamin A" is no article, so it gets a spelling of its own.
@@ -68,7 +66,7 @@ _LETTER_A = re.compile(
 )
 _MAY_AS_A_VERB = re.compile(r"may(?<!\wmay)(?= (?:be|have|not)\b)")
 _US = re.compile(r"U\.?S\b(?<!\wUS)(?!\.A)")
-_NUMERAL = re.compile(
+_NUMERAL = (
     r"(?=[\d$€£¥₹.]|\b(?:a |ze|on|tw|th[ir]|te|f[oi]|s[ie]|e[il]|ni))"  # Only for speed.
     rf"(?:\b(?P<tens>{'|'.join(TENS)})[ -]"
     rf"(?P<ordinal>{'|'.join(ORDINALS[:9])})\b|{NUMERAL}(?:(?<=\d)(?:st|nd|rd|th)\b)?)"
@@ -84,14 +82,14 @@ _FORMATTED = re.compile(
 
 def terms(text: str) -> tuple[str, ...]:
     text = _RUN_TOGETHER.sub(r" \1", _LETTER_A.sub("aa", _US.sub("usa", text)))
-    text = with_month_names(folded(_MAY_AS_A_VERB.sub("might", text)))
+    text = _with_month_names(folded(_MAY_AS_A_VERB.sub("might", text)))
     for clue, pattern, replacement in _REWRITES:
         if clue in text:
-            text = pattern.sub(replacement, text)
+            text = re.sub(pattern, replacement, text)
     text = _INITIALS.sub("", text)
     words = _TERM.findall(text)
     if _FORMATTED.search(text) or not _NUMBER_WORDS.isdisjoint(words):
-        words = _TERM.findall(_NUMERAL.sub(_in_digits, text, _MOST_NUMBERS))
+        words = _TERM.findall(re.sub(_NUMERAL, _in_digits, text, count=_MOST_NUMBERS))
     return tuple(map(term, words))
 
 
@@ -101,6 +99,24 @@ def folded(text: str) -> str:
     text = unicodedata.normalize("NFKD", _SUPERSCRIPTS.sub(" ", text)).casefold()
     text = _LOOKALIKE.sub(lambda found: _LOOKALIKES[found[0]], _ACCENTS.sub("", text))
     return unicodedata.normalize("NFC", text)
+
+
+def _with_month_names(text: str) -> str:
+    """Spell out dates such as 2018-05-18, 18.05.2018 and 5/18/2018."""
+    return _DATE_IN_DIGITS.sub(_spell_date, text) if _HAS_TWO_MARKS.search(text) else text
+
+
+def _spell_date(found: re.Match[str]) -> str:
+    first, mark, middle, last = found.groups()
+    if len(first) == 4:
+        year, month, day = first, middle, last
+    elif mark == "/" and int(first) <= 12:
+        month, day, year = first, middle, last
+    else:
+        day, month, year = first, middle, last
+    if len(year) == 4 and 1 <= int(month) <= 12 and 1 <= int(day) <= 31:
+        return f"{MONTHS[int(month) - 1]} {int(day)}, {year}"
+    return found[0]
 
 
 def _in_digits(found: re.Match[str]) -> str:
@@ -124,6 +140,10 @@ def term(word: str) -> str:
 
 def is_number(term: str) -> bool:
     return term[-1].isdecimal()
+
+
+def is_year(term: str) -> bool:
+    return len(term) == 4 and term.isdecimal() and "1000" <= term <= "2200"
 
 
 def has_content(term: str) -> bool:

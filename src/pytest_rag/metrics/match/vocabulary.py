@@ -1,6 +1,6 @@
 """What the rules know of language. It is general: nothing here names an answer."""
 
-from pytest_rag.metrics.numerals import MONTHS
+from pytest_rag.metrics.text.numbers import MONTHS
 
 
 def _set(words: str) -> frozenset[str]:
@@ -132,7 +132,7 @@ RIVALS = tuple(
         ),
     )
 )
-"""Words that exclude each other. A reply with one in place of another says something else."""
+"""Words that exclude each other. An answer with one in place of another says something else."""
 
 NICKNAMES = _synonyms(
     "william bill billy will, robert bob bobby rob, richard dick rick, james jim jimmy,"

@@ -1,22 +1,102 @@
-"""Scores labelled replies, and tells how the scores and the verdicts agree."""
+"""How well a metric's scores agree with the user's verdicts."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from statistics import median
 
 from pytest_rag.base.calls import run
 from pytest_rag.base.text import one_line, plural
-from pytest_rag.cli.labels import Label
+from pytest_rag.cli.calibration.labels import Label
 from pytest_rag.metrics.bound import Metric
-from pytest_rag.metrics.calibration import Agreement, Labelled, agreement, best_agreement, passes
 from pytest_rag.model.score import JudgeUsage, MetricInfo, Score
 from pytest_rag.reports.phrases import judge_usage
 from pytest_rag.verdict.stats.intervals import estimate
 
+Labelled = tuple[float, bool]
+"""A score, and whether the labeller accepted that response."""
+
 Row = tuple[Label, Score]
 
 
-def scored(metric: Metric, labels: Sequence[Label], concurrency: int) -> list[Row]:
+@dataclass(frozen=True)
+class Agreement:
+    """The metric passes a response whose score is at least as good as the threshold."""
+
+    threshold: float
+    true_passes: int
+    false_passes: int
+    true_fails: int
+    false_fails: int
+
+    @property
+    def accepted(self) -> int:
+        return self.true_passes + self.false_fails
+
+    @property
+    def rejected(self) -> int:
+        return self.true_fails + self.false_passes
+
+    @property
+    def accuracy(self) -> float:
+        return (self.true_passes + self.true_fails) / (self.accepted + self.rejected)
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's kappa. It says nothing of the metric when the labels are all alike."""
+        if not (self.accepted and self.rejected):
+            return None
+        passes = self.true_passes + self.false_passes
+        fails = self.true_fails + self.false_fails
+        beyond_chance = self.true_passes * self.true_fails - self.false_passes * self.false_fails
+        return 2 * beyond_chance / (passes * self.rejected + fails * self.accepted)
+
+
+def passes(value: float, threshold: float, higher_is_better: bool) -> bool:
+    return value >= threshold if higher_is_better else value <= threshold
+
+
+def agreement(rows: Sequence[Labelled], threshold: float, higher_is_better: bool) -> Agreement:
+    seen = Counter((passes(value, threshold, higher_is_better), label) for value, label in rows)
+    return Agreement(
+        threshold,
+        true_passes=seen[True, True],
+        false_passes=seen[True, False],
+        true_fails=seen[False, False],
+        false_fails=seen[False, True],
+    )
+
+
+def best_agreement(rows: Sequence[Labelled], higher_is_better: bool) -> Agreement | None:
+    """At the strictest threshold that gives the highest kappa, if that is above 0."""
+    best = max(_at_each_score(rows, higher_is_better), key=lambda each: each.kappa or 0)
+    if (best.kappa or 0) <= 0:
+        return None
+    # A threshold is for typing, and 2/3 printed as 0.667 would fail the very score that it names.
+    toward_worse = math.floor if higher_is_better else math.ceil
+    for digits in range(2, 13):
+        rounded = toward_worse(round(best.threshold * 10**digits, 3)) / 10**digits
+        if agreement(rows, rounded, higher_is_better) == replace(best, threshold=rounded):
+            return replace(best, threshold=rounded)
+    return best
+
+
+def _at_each_score(rows: Sequence[Labelled], higher_is_better: bool) -> Iterator[Agreement]:
+    seen = Counter(rows)
+    accepted = sum(label for _, label in rows)
+    rejected = len(rows) - accepted
+    true_passes = false_passes = 0
+    for value in sorted({value for value, _ in rows}, reverse=higher_is_better):
+        true_passes += seen[value, True]
+        false_passes += seen[value, False]
+        yield Agreement(
+            value, true_passes, false_passes, rejected - false_passes, accepted - true_passes
+        )
+
+
+def score_labels(metric: Metric, labels: Sequence[Label], concurrency: int) -> list[Row]:
     def row(label: Label) -> Row:
         return label, run(metric.score(label.attempt))
 
@@ -26,7 +106,7 @@ def scored(metric: Metric, labels: Sequence[Label], concurrency: int) -> list[Ro
         return list(pool.map(row, labels))
 
 
-def account(
+def describe_agreement(
     metric: Metric, rows: Sequence[Row], threshold: float | None, shown: int
 ) -> Iterator[str]:
     info = metric.info
@@ -43,9 +123,9 @@ def account(
             if score.value is not None
             and passes(score.value, threshold, info.higher_is_better) != label.accepted
         ]
-        # A false pass hides a fault, so those come first.
-        yield from _listed("disagreement", sorted(wrong, key=lambda row: row[0].accepted), shown)
-    yield from _listed("error", [row for row in rows if row[1].failed], shown)
+        # A false pass hides a problem, so those come first.
+        yield from _list_rows("disagreement", sorted(wrong, key=lambda row: row[0].accepted), shown)
+    yield from _list_rows("error", [row for row in rows if row[1].failed], shown)
 
 
 def _middle(info: MetricInfo, pairs: Sequence[Labelled]) -> float:
@@ -80,7 +160,7 @@ def _best(best: Agreement | None) -> str:
     )
 
 
-def _listed(noun: str, rows: Sequence[Row], shown: int) -> Iterator[str]:
+def _list_rows(noun: str, rows: Sequence[Row], shown: int) -> Iterator[str]:
     if rows:
         more = f" ({shown:,} shown; --show=N lists more)" if len(rows) > shown else ""
         yield f"  {plural(len(rows), noun)}{more}"

@@ -5,8 +5,9 @@ import openpyxl
 import pytest
 
 from pytest_rag.cli.main import main
-from support.judge_server import error
-from support.judging import blocks
+from pytest_rag.metrics import registry
+from support.judge_server import JudgeServer, error
+from support.judging import blocks, fitting
 
 HEADER = ["question", "expected", "answer", "verdict"]
 TABLE = [
@@ -20,7 +21,9 @@ ROWS = [dict(zip(HEADER, row, strict=True)) for row in TABLE]
 
 
 @pytest.fixture
-def calibrate(project, capsys):
+def calibrate(project, capsys, monkeypatch):
+    monkeypatch.setattr(registry, "_declared", {})
+
     def run(*arguments, rows=ROWS, exit=0, labels=None):
         status = main(["calibrate", labels or project.rows(rows, "labels.jsonl").name, *arguments])
         captured = capsys.readouterr()
@@ -28,6 +31,12 @@ def calibrate(project, capsys):
         return re.sub(" +", " ", captured.out + captured.err)
 
     return run
+
+
+@pytest.fixture
+def server():
+    with JudgeServer(fitting) as server:
+        yield server
 
 
 @pytest.fixture
@@ -53,7 +62,7 @@ def test_the_best_threshold_as_printed_gives_the_best_figures(calibrate):
     assert "\n kappa 0.615" in calibrate("--metric=f1", "--threshold=0.66")
 
 
-def test_a_judge_is_asked_once_for_each_reply(calibrate, server, judge):
+def test_a_judge_is_asked_once_for_each_response(calibrate, server, judge):
     def verdict(request):
         seen = blocks(request)
         return {"reasoning": "It is so.", "correct": seen["question"] != "River?"}
@@ -144,7 +153,7 @@ def test_listed_text_cannot_command_the_terminal_or_ci(calibrate):
     ("arguments", "change", "message"),
     [
         (["--metric=correctness"], {}, "needs a judge"),
-        (["--metric=latency"], {}, "doesn't grade a single reply"),
+        (["--metric=latency"], {}, "doesn't say whether one response is right"),
         (["--metric=f1", "--threshold=60"], {}, "runs from 0 to 1"),
         (["--metric=f1", "--threshold=nan"], {}, "runs from 0 to 1"),
         (["--metric=f2"], {}, "There is no metric"),
@@ -159,7 +168,7 @@ def test_listed_text_cannot_command_the_terminal_or_ci(calibrate):
         (["--metric=f1"], {"contexts": [{"a": 1}]}, "is not a list of texts"),
     ],
 )
-def test_bad_input_is_refused(calibrate, arguments, change, message):
+def test_bad_input_is_rejected(calibrate, arguments, change, message):
     row = {name: value for name, value in {**ROWS[0], **change}.items() if value is not None}
     assert message in calibrate(*arguments, rows=[row, row], exit=4)
 
@@ -216,14 +225,14 @@ TEXTS, IDS = {"contexts": ["Paris is big."]}, {"retrieved_ids": ["a"]}
         ("proven", {}, {"evidence": "Paris is big."}),
     ],
 )
-def test_a_metric_is_refused_until_a_row_has_what_it_reads(
+def test_a_metric_is_rejected_until_a_row_has_what_it_reads(
     calibrate, project, server, judge, metric, present, absent
 ):
     project.write("conftest.py", OWN_METRICS)
     row, arguments = {**ROWS[0], **present}, (*judge, f"--metric={metric}")
-    refusal = calibrate(*arguments, rows=[row, row], exit=4)
-    assert re.search(r"labels\.jsonl: .* reads .*, which no row", refusal)
-    assert f"{next(iter(absent))}=NAME" in refusal
+    message = calibrate(*arguments, rows=[row, row], exit=4)
+    assert re.search(r"labels\.jsonl: .* reads .*, which no row", message)
+    assert f"{next(iter(absent))}=NAME" in message
     assert not server.requests
     output = calibrate(*arguments[1:], rows=[row, {**row, **absent}])
     assert "2 of 2 replies scored" in output
@@ -242,12 +251,12 @@ def test_what_a_metric_can_do_without_may_be_missing_or_unreadable(calibrate, pr
     assert "line 1 has a cell that" in calibrate("--metric=cites", rows=rows, exit=4)
 
 
-def test_retrieved_ids_and_a_flag_for_declining_are_scored(calibrate):
+def test_retrieved_ids_and_a_flag_for_abstaining_are_scored(calibrate):
     row = {**ROWS[0], **IDS, "doc_ids": "a", "answerable": "no", "abstained": "yes"}
     output = calibrate("--metric=hit@1", "--metric=abstention", rows=[row])
     assert output.count("accuracy 1.000") == 2
 
 
-def test_a_missing_or_empty_file_is_refused(calibrate):
+def test_a_missing_or_empty_file_is_rejected(calibrate):
     assert "nowhere.csv" in calibrate("--metric=f1", labels="nowhere.csv", exit=4)
     assert "labels.jsonl" in calibrate("--metric=f1", rows=[], exit=4)

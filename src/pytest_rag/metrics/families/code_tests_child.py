@@ -21,7 +21,7 @@ def main() -> None:
         _run(job["code"], job["tests"])
         outcome = ""
     except BaseException as error:  # noqa: BLE001 - sys.exit(0) must not pass for success
-        outcome = _described(error, job["tests"])
+        outcome = _describe(error, job["tests"])
     outcome_file.write_text(json.dumps(outcome), encoding="utf-8")
     # A thread that the answer left running would hold up a normal exit.
     os._exit(0)
@@ -41,7 +41,7 @@ def _limit(memory: int, seconds: float) -> None:
         resource.RLIMIT_CORE: 0,
     }
     for kind, most in limits.items():
-        with suppress(ValueError):  # A lower limit is in force, or macOS refuses this one.
+        with suppress(ValueError):  # A lower limit is in force, or macOS rejects this one.
             resource.setrlimit(kind, (most, most))
 
 
@@ -61,7 +61,7 @@ def _run(code: str, tests: str) -> None:
                 asyncio.run(result)
 
 
-def _described(error: BaseException, tests: str) -> str:
+def _describe(error: BaseException, tests: str) -> str:
     frames = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == "<tests>"]
     cause = f"{type(error).__name__}: {error}".removesuffix(": ")[:300]

@@ -1,12 +1,14 @@
-"""Whether a reply declines to answer."""
+"""Whether a system abstains: it says that it can't answer."""
 
 import re
 from collections.abc import Sequence
 
-from pytest_rag.metrics.prose import without_reasoning
+from pytest_rag.metrics.text.prose import without_reasoning
 from pytest_rag.model.response import Response
 
-# A system that declines says so at the start.
+# The patterns are compiled at their first use, since compiling them all takes milliseconds.
+
+# A system that abstains says so at the start.
 _OPENING = 1500
 
 _SOURCE = (
@@ -57,9 +59,9 @@ _OTHER_LANGUAGES = (
     r"ik weet het niet|не знаю|нет информации|не могу ответить",
     r"不知道|无法回答|無法回答|没有相关信息|わかりません|分かりません|모르겠습니다",
 )
-_REFUSAL = re.compile("|".join(_ENGLISH))
-_FOREIGN_REFUSAL = re.compile("|".join(_OTHER_LANGUAGES))
-_ANY_NEGATIVE = re.compile(rf"\b(?:{_NEGATIVE})\b")
+_IN_ENGLISH = "|".join(_ENGLISH)
+_IN_OTHER_LANGUAGES = "|".join(_OTHER_LANGUAGES)
+_ANY_NEGATIVE = rf"\b(?:{_NEGATIVE})\b"
 
 _CONTRACTIONS = (
     ("’", "'"),
@@ -71,39 +73,39 @@ _CONTRACTIONS = (
     ("there's ", "there is "),
     ("*", ""),
 )
-_CLAUSE_END = re.compile(r"[.!?;](?:\s+|$)|\n+|(?=\b(?:but|however|although|though)\b)")
-_TURN = re.compile(
+_CLAUSE_END = r"[.!?;](?:\s+|$)|\n+|(?=\b(?:but|however|although|though)\b)"
+_TURN = (
     r"(?:but|however|although|though|that said|nevertheless"
     r"|(?:from|based on) (?:my own|my general|general) knowledge)\b[, ]*"
 )
-_PREAMBLE = re.compile(
+_PREAMBLE = (
     r"(?:(?:i am )?(?:\w+ )?sorry|i apologi[sz]e|(?:my )?apologies|unfortunately|hmm+|hello"
     r"|thanks|thank you|(?:that is a |that's a )?(?:good|great) question|i (?:searched|looked))\b"
     rf"|(?:\w+ ){{1,3}}{_SOURCE} (?:\w+ )?"
     r"(?:only|discuss|describe|cover|focus|talk|(?:is|are) about)"
 )
-_NO_ANSWER_EITHER = re.compile(
+_NO_ANSWER_EITHER = (
     r"(?:if you|you (?:can|could|may|might|should|would)|please|feel free|try|it (?:may|might) be"
     r" (?:best|worth)|i (?:can|could) (?:help|try|suggest)|i(?: would|'d)? (?:recommend|suggest|be)"
     rf"|i am (?:happy|here)|(?:the|these) (?:\w+ )?{_SOURCE}|(?:it|they) (?:do|does|only))\b"
 )
 
 
-def refusal(response: Response, phrases: Sequence[str] | None = None) -> str | None:
-    """The words with which the system declined, or None. The system's own flag outranks them."""
+def abstention_words(response: Response, phrases: Sequence[str] | None = None) -> str | None:
+    """The words with which the system abstained, or None. The system's own flag comes first."""
     if response.abstained is not None:
         return "abstained=True" if response.abstained else None
-    return refusal_in(without_reasoning(response.answer), phrases)
+    return abstention_words_in(without_reasoning(response.answer), phrases)
 
 
-def refusal_in(text: str, phrases: Sequence[str] | None = None) -> str | None:
+def abstention_words_in(text: str, phrases: Sequence[str] | None = None) -> str | None:
     if phrases is not None:
         whole = " ".join(_plain(text).split())
         return next((repr(each) for each in phrases if _holds(whole, _plain(each))), None)
     opening = _plain(text[:_OPENING])
-    if foreign := _FOREIGN_REFUSAL.search(opening[:200]):
+    if foreign := re.search(_IN_OTHER_LANGUAGES, opening[:200]):
         return repr(foreign[0])
-    return _in_english(opening) if _ANY_NEGATIVE.search(opening) else None
+    return _in_english(opening) if re.search(_ANY_NEGATIVE, opening) else None
 
 
 def _plain(text: str) -> str:
@@ -119,19 +121,19 @@ def _holds(text: str, phrase: str) -> bool:
 
 
 def _in_english(text: str) -> str | None:
-    """It declines if its first real clause does, and no later "but" offers an answer."""
+    """It abstains if its first real clause does, and no later "but" offers an answer."""
     found = None
-    for piece in _CLAUSE_END.split(text):
+    for piece in re.split(_CLAUSE_END, text):
         clause = " ".join(piece.split()).strip(",\"'[]()<> ")
-        turn = _TURN.match(clause)
+        turn = re.match(_TURN, clause)
         clause = clause[turn.end() :] if turn else clause
         if not clause:
             continue
-        if words := _REFUSAL.search(clause):
+        if words := re.search(_IN_ENGLISH, clause):
             found = found or repr(words[0].strip())
         elif found is None:
-            if not _PREAMBLE.match(clause):
+            if not re.match(_PREAMBLE, clause):
                 return None
-        elif turn and not _NO_ANSWER_EITHER.match(clause):
+        elif turn and not re.match(_NO_ANSWER_EITHER, clause):
             return None
     return found

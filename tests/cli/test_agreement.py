@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pytest_rag.metrics.calibration import agreement, best_agreement
+from pytest_rag.cli.calibration.agreement import agreement, best_agreement
 
 
 def test_the_textbook_table():

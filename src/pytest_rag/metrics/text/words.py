@@ -4,11 +4,13 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pytest_rag.metrics.definition import MetricFailure
+
+T = TypeVar("T")
 
 LONGEST_ANSWER = 100_000
 """In characters, for the scorers that would need over a second for a megabyte."""
@@ -22,8 +24,9 @@ UNSPACED = (
 """For a character class: the letters of Thai, Lao, Burmese, Khmer, Japanese and Chinese."""
 
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
-_BETWEEN_WORDS = re.compile("[—―…、。，；：！？（）「」『』・་\u200b]")
+# These take milliseconds to compile, so that waits for the first text that is not ASCII.
+_IS_UNSPACED = f"[{UNSPACED}]"
+_BETWEEN_WORDS = "[—―…、。，；：！？（）「」『』・་\u200b]"
 
 
 class Overlap(NamedTuple):
@@ -44,10 +47,14 @@ NO_OVERLAP = Overlap(0.0, 0.0, 0.0)
 FULL_OVERLAP = Overlap(1.0, 1.0, 1.0)
 
 
-def overlap(given: Counter[Hashable], gold: Iterable[Hashable]) -> Overlap:
-    wanted = Counter(gold)
-    shared = sum(min(count, given[item]) for item, count in wanted.items())
-    return Overlap.of(shared / given.total(), shared / wanted.total()) if shared else NO_OVERLAP
+def overlap(given: Counter[T], gold: Collection[T]) -> Overlap:
+    found = [item for item in gold if item in given]
+    if not found:
+        return NO_OVERLAP
+    shared = len(found)
+    if len(set(found)) < shared:  # Counting is the slow part, and only repeated items need it.
+        shared = (Counter(found) & given).total()
+    return Overlap.of(shared / given.total(), shared / len(gold))
 
 
 def squad_words(text: str) -> list[str]:
@@ -71,14 +78,14 @@ def as_if_ascii(text: str) -> str:
     """
     if text.isascii():
         return text
-    folded = unicodedata.normalize("NFKC", _BETWEEN_WORDS.sub(" ", text)).casefold()
+    folded = unicodedata.normalize("NFKC", re.sub(_BETWEEN_WORDS, " ", text)).casefold()
     # Folding the Turkish İ leaves a combining dot on the i.
     folded = folded.replace("i\u0307", "i")
-    return folded.translate({ord(character): _stand_in(character) for character in set(folded)})
+    return folded.translate({ord(character): _replacement(character) for character in set(folded)})
 
 
 @lru_cache(maxsize=1 << 16)
-def _stand_in(character: str) -> str:
+def _replacement(character: str) -> str:
     category = unicodedata.category(character)
     if character.isascii():
         return character
@@ -93,7 +100,7 @@ def _stand_in(character: str) -> str:
 
 def is_unspaced(text: str) -> bool:
     """Whether it starts in a script that is written without spaces between words."""
-    return not text.isascii() and _IS_UNSPACED.match(text) is not None
+    return not text.isascii() and re.match(_IS_UNSPACED, text) is not None
 
 
 @cache

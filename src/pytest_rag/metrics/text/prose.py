@@ -1,8 +1,8 @@
-"""What a reply says, without what a language model puts around it."""
+"""What an answer says, without what a language model puts around it."""
 
 import re
 
-from pytest_rag.metrics.words import is_unspaced
+from pytest_rag.metrics.text.words import is_unspaced
 
 _SOURCE = r"(?:source|doc|document|passage|context|chunk|excerpt|ref|see page)s?[ :#]{0,2}"
 _NUMBERS = r"\d{1,3}(?:[,-] ?\d{1,3}){0,9}"
@@ -15,9 +15,9 @@ _ITEM_NUMBER = re.compile(r"^ {0,8}\d\d?[.)] (?=\S)", re.MULTILINE)
 _SHORTEST_UNSPACED = 5
 
 
-def without_reasoning(reply: str) -> str:
+def without_reasoning(answer: str) -> str:
     """Reasoning models think aloud first. One that was cut off while thinking has said nothing."""
-    said = reply.rpartition("</think>")[2]
+    said = answer.rpartition("</think>")[2]
     return "" if said.lstrip().startswith("<think>") else said
 
 
@@ -29,11 +29,11 @@ def without_marks(text: str) -> str:
     return unnumbered if items > 1 else text
 
 
-def without_question(question: str, reply: str) -> str:
-    """A reply that opens with the question is read from where that ends."""
+def without_question(question: str, answer: str) -> str:
+    """An answer that opens with the question is read from where that ends."""
     asked = question.strip().rstrip("?？. ").lower()
     if " " not in asked and not (is_unspaced(asked) and len(asked) >= _SHORTEST_UNSPACED):
-        return reply
-    start = reply[: 2 * len(asked) + 50].lower().find(asked)
-    rest = reply[start + len(asked) :]
-    return reply if start < 0 or rest[:1].isalnum() else f"{reply[:start]} {rest}"
+        return answer
+    start = answer[: 2 * len(asked) + 50].lower().find(asked)
+    rest = answer[start + len(asked) :]
+    return answer if start < 0 or rest[:1].isalnum() else f"{answer[:start]} {rest}"

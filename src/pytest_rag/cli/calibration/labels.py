@@ -1,9 +1,9 @@
-"""Reads a table of replies, each with someone's verdict on it."""
+"""Reads a table of responses with the user's verdicts, and checks that a metric can score it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -11,6 +11,7 @@ from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.gold import notice_bare_numbers
 from pytest_rag.benchmarks.golden.names import CLEAR, NEGATED, RECORDED, VAGUE, keys
+from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
@@ -32,8 +33,8 @@ T = TypeVar("T")
 
 # Only a user's metric that takes `response` can read these. For the others they may hold anything.
 _SELDOM_READ = ("citations", "tokens", "cost", "metadata")
-# Each role takes the first free column of its names. So `answer` is the reply, unless the reply
-# has a clearer name; then it is the gold answer, as in a golden set.
+# Each role takes the first free column of its names. So `answer` is the system's answer, unless
+# that has a clearer name; then it is the gold answer, as in a golden set.
 _NAMES = {
     "id": CLEAR["id"],
     "question": CLEAR["question"] + VAGUE["question"],
@@ -66,7 +67,7 @@ class Label:
 
 
 def read_labels(
-    path: Path, given: Mapping[str, str], findings: Findings, whole_reply: bool
+    path: Path, given: Mapping[str, str], findings: Findings, whole_response: bool
 ) -> tuple[list[Label], dict[str, str]]:
     """The rows that have a verdict, and which column was read for each role."""
 
@@ -77,8 +78,8 @@ def read_labels(
     records = list(read_table(path, role_of, findings))
     findings.refuse_faults()
     if not records:
-        raise findings.refusal("it has no rows. It needs replies, each with a verdict.")
-    unread = dict.fromkeys(() if whole_reply else _SELDOM_READ, "")
+        raise findings.refusal("it has no rows. Add responses, each with a verdict.")
+    unread = dict.fromkeys(() if whole_response else _SELDOM_READ, "")
     columns = _columns(records, {**unread, **given}, findings)
     judged = [each for each in records if _is_given(each.fields.get(columns["verdict"]))]
     if not judged:
@@ -106,7 +107,7 @@ def _notice_joined_answers(labels: Sequence[Label], findings: Findings) -> None:
         count = sum(mark in "".join(each.attempt.case.expected) for each in labels)
         if count > _SHARE_THAT_LOOKS_JOINED * len(labels):
             findings.notice(
-                f"in {plural(count, 'row')} the gold answer has a {mark}, which splits nothing. "
+                f"in {plural(count, 'row')} the gold answer has a {mark}, which is plain text. "
                 'Write any alternatives as ["one", "two"].'
             )
 
@@ -156,11 +157,11 @@ def _label(record: Record, columns: Mapping[str, str]) -> Label:
         answerable=flag is None or flag != (name_key(columns["answerable"]) in NEGATED),
         labels={name: text for name, text in others if isinstance(text, str)},
     )
-    reply = {role: cell(role, lambda value: value) for role in _SELDOM_READ}
-    reply["answer"], reply["abstained"] = cell("answer", as_text), cell("abstained", as_flag)
-    reply["contexts"], reply["doc_ids"] = cell("contexts", _contexts), cell("retrieved_ids", _ids)
+    fields = {role: cell(role, lambda value: value) for role in _SELDOM_READ}
+    fields["answer"], fields["abstained"] = cell("answer", as_text), cell("abstained", as_flag)
+    fields["contexts"], fields["doc_ids"] = cell("contexts", _contexts), cell("retrieved_ids", _ids)
     try:
-        response = response_in(reply) or Response()
+        response = response_in(fields) or Response()
     except ValueError as error:
         raise ValueError(f"has a cell that {error}") from None
     return Label(record.place, Attempt(case, response), cell("verdict", _accepted))
@@ -193,3 +194,74 @@ def _accepted(value: object) -> bool:
     if word == "x":
         raise ValueError("is 'x', which may be a tick or a cross; write true or false")
     return _WORDS[word] if word in _WORDS else bool(as_flag(value))
+
+
+class _Part(NamedTuple):
+    meaning: str
+    column: str
+    is_in: Callable[[Attempt], object]
+
+
+def _has_texts(attempt: Attempt) -> bool:
+    return any(context.text.strip() for context in attempt.response.contexts)
+
+
+def _has_ids(attempt: Attempt) -> bool:
+    return any(context.doc_id for context in attempt.response.contexts)
+
+
+_PARTS = {
+    "question": _Part("the question", "question", lambda each: each.case.question),
+    "answer": _Part(
+        "the answer", "answer", lambda each: each.response.answer or each.response.abstained
+    ),
+    "contexts": _Part("the contexts", "contexts", lambda each: each.response.contexts),
+    "context_texts": _Part("the contexts' texts", "contexts", _has_texts),
+    "context_ids": _Part("the contexts' ids", "retrieved_ids", _has_ids),
+    "grounds": _Part(
+        "gold passages or the contexts' texts",
+        "contexts",
+        lambda each: each.case.grounds or _has_texts(each),
+    ),
+    "ranking": _Part(
+        "the contexts' ids for gold documents, or their texts for gold passages",
+        "retrieved_ids=NAME or contexts",
+        lambda each: (
+            (each.case.relevant and _has_ids(each)) or (each.case.evidence and _has_texts(each))
+        ),
+    ),
+    "citations": _Part("the citations", "citations", lambda each: each.response.citations),
+    "tokens": _Part("the tokens", "tokens", lambda each: each.response.tokens is not None),
+    "cost": _Part("the cost", "cost", lambda each: each.response.cost is not None),
+    "metadata": _Part("the metadata", "metadata", lambda each: each.response.metadata),
+}
+_GOLD = {"expected": "expected", "evidence": "evidence", "relevant": "doc_ids"}
+
+
+def check_needs(metric: Metric, attempts: Sequence[Attempt], findings: Findings) -> None:
+    """Reject a metric that reads what no row has, since its scores would say nothing."""
+    scorer = metric.scorer
+    applicable = [each for each in attempts if not scorer.lacks(each.case)]
+    if not applicable:
+        raise findings.refusal(
+            f"{metric.name} applies to no row: {scorer.lacks(attempts[0].case)}. "
+            "If a column was not recognised, name it, as in --columns expected=NAME."
+        )
+    implied = {"answer": scorer.needs_answer, "question": metric.info.judged}
+    parts = [part for name, part in _PARTS.items() if name in scorer.reads or implied.get(name)]
+    # A metric that reads several kinds of gold needs only one of them.
+    if gold := [name for name in _GOLD if name in scorer.reads]:
+        meaning = " or ".join(f"case.{name}" for name in gold)
+        parts.append(
+            _Part(meaning, _GOLD[gold[0]], lambda each: any(getattr(each.case, n) for n in gold))
+        )
+    for part in parts:
+        without = sum(not part.is_in(each) for each in applicable)
+        if without == len(applicable):
+            raise findings.refusal(
+                f"{metric.name} reads {part.meaning}, which no row that it applies to has. "
+                f"Add a column, or name yours with --columns {part.column}=NAME."
+            )
+        if without:
+            rows = plural(without, "row is", "rows are")
+            findings.notice(f"{metric.name} reads {part.meaning}, but {rows} scored without that.")
