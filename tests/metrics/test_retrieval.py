@@ -30,7 +30,8 @@ def by_text(spec, chunks, *passages):
 
 
 def test_equals_trec_eval_once_chunks_are_collapsed():
-    pytrec_eval = pytest.importorskip("pytrec_eval")
+    import pytrec_eval
+
     rng = random.Random(1)
     pool = [f"d{number}" for number in range(25)]
     for _ in range(200):
@@ -49,6 +50,8 @@ def test_equals_trec_eval_once_chunks_are_collapsed():
         wanted = evaluator.evaluate({"q": run})["q"]
         for ours, theirs in names.items():
             assert by_id(ours, chunks, qrels) == pytest.approx(wanted[theirs], abs=1e-9), ours
+        top = evaluator.evaluate({"q": dict(list(run.items())[:k])})["q"]
+        assert by_id(f"mrr@{k}", chunks, qrels) == pytest.approx(top["recip_rank"], abs=1e-9)
 
 
 def test_list_order_outranks_scores():
