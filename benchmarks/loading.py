@@ -79,8 +79,8 @@ def measure(rows: int, limit: int, reader: str = "hotpotqa") -> tuple[float, flo
 def main() -> int:
     seconds, megabytes = measure(ROWS, limit=ROWS)
     _, sampled_megabytes = measure(10 * ROWS, limit=100)
-    _, own_megabytes = measure(10 * ROWS, limit=100, reader="a golden set")
-    peak = max(megabytes, sampled_megabytes, own_megabytes)
+    _, golden_megabytes = measure(10 * ROWS, limit=100, reader="a golden set")
+    peak = max(megabytes, sampled_megabytes, golden_megabytes)
     met = seconds <= MAX_SECONDS and peak <= MAX_MEGABYTES
     print(
         f"Targets ({MAX_SECONDS} s for the first, {MAX_MEGABYTES} MB):", "met" if met else "missed"

@@ -88,6 +88,6 @@ def test_a_mistake_names_its_row_and_cause(load, declaration, settings, message)
 
 
 @pytest.mark.parametrize("declaration", [{"name": "hotpotqa"}, {"name": "a:b"}, {"corpus": "each"}])
-def test_a_bad_declaration_is_refused_at_once(declaration):
+def test_a_bad_declaration_is_rejected_at_once(declaration):
     with pytest.raises(UsageError, match=next(iter(declaration.values()))):
         register(**declaration)

@@ -185,7 +185,7 @@ def test_fetch_does_nothing_for_what_needs_no_download(hub, name):
     assert fetch(DataRequest(name), known()) == hub.requests == []
 
 
-def test_a_mistake_is_refused_before_a_download(hub):
+def test_a_mistake_is_rejected_before_a_download(hub):
     with pytest.raises(UsageError, match="no option"):
         fetch(DataRequest("hotpotqa(pooled=true)"), known())
     assert hub.requests == []
@@ -222,7 +222,7 @@ def test_a_link_in_an_archive_becomes_a_plain_file(put):
     ("limit", "message"),
     [("MAX_MEMBERS", "1 files"), ("MAX_UNZIPPED_BYTES", "GB"), ("_ANY_RATIO_BYTES", "200 times")],
 )
-def test_an_archive_past_a_limit_is_refused(put, monkeypatch, limit, message):
+def test_an_archive_past_a_limit_is_rejected(put, monkeypatch, limit, message):
     folder = put({"set.zip": zipped({"a": "0" * 10**6, "b": ""})})
     monkeypatch.setattr(archives, limit, 1)
     with pytest.raises(UsageError, match=message):

@@ -68,7 +68,7 @@ def test_options_and_the_split_choose_the_files(load, options, split, file):
         ("hf:../set", None, "hf:ORG/DATASET"),
     ],
 )
-def test_a_bad_request_is_refused(load, name, split, message):
+def test_a_bad_request_is_rejected(load, name, split, message):
     with pytest.raises(UsageError, match=message):
         load(name, split=split)
 
@@ -168,7 +168,7 @@ def test_globs_mean_what_they_do_in_datasets(hub, load, globs, folder, files):
         (["../*"], "no data file like"),
     ],
 )
-def test_a_glob_that_datasets_refuses_is_refused(hub, load, globs, message):
+def test_a_glob_that_datasets_refuses_is_rejected(hub, load, globs, message):
     publish(hub, [*TREE, "../outside.json"])
     with pytest.raises(UsageError, match=message):
         load(f"hf:org/set(data_files={json.dumps(globs)})")

@@ -141,7 +141,7 @@ def test_only_the_whole_split_under_the_papers_protocol_is_official(load):
     ],
     ids=lambda value: ascii(value)[:30],
 )
-def test_a_bad_request_is_refused(load, put, benchmark, settings, message):
+def test_a_bad_request_is_rejected(load, put, benchmark, settings, message):
     with pytest.raises(UsageError, match=re.escape(message)):
         load(benchmark, base=put({"golden.jsonl": GOLDEN}), **settings)
 
@@ -158,7 +158,7 @@ def test_a_bad_request_is_refused(load, put, benchmark, settings, message):
     ],
     ids=["truncated", "empty", "other layout", "blank", "short pair", "uneven"],
 )
-def test_a_bad_file_is_refused_by_name_and_row(load, content, message):
+def test_a_bad_file_is_rejected_by_name_and_row(load, content, message):
     with pytest.raises(UsageError, match=message) as refusal:
         load("hotpotqa", content)
     assert "copy" in str(refusal.value)
@@ -192,7 +192,7 @@ def test_a_files_name_tells_its_split(load, put):
         load("hotpotqa", folder, split="validation")
 
 
-def test_a_folder_with_two_copies_is_refused(load):
+def test_a_folder_with_two_copies_is_rejected(load):
     with pytest.raises(UsageError, match="could be meant"):
         load("2wiki", {"old/dev.json": HOTPOT, "new/dev.json": HOTPOT})
 

@@ -201,7 +201,7 @@ def test_beir_tells_of_absent_documents_and_shared_ids(load):
         ("qrels/test.tsv", lambda content: content + b"77\t8\t1\n", "such as '77'"),
     ],
 )
-def test_a_damaged_beir_file_is_refused_before_the_run(load, name, damage, message):
+def test_a_damaged_beir_file_is_rejected_before_the_run(load, name, damage, message):
     files = layouts.beir()
     with pytest.raises(UsageError, match=message):
         load("beir:scifact", {**files, name: damage(files[name])})
@@ -285,7 +285,7 @@ def test_udas_papers_get_their_marked_passages(load):
     ("row", "message"),
     [("q|?|['1'|x|span", "the answer in line 2"), ("q|?|['1']", "line 2: it has 4 cells")],
 )
-def test_a_bad_uda_row_is_refused(load, row, message):
+def test_a_bad_uda_row_is_rejected(load, row, message):
     with pytest.raises(UsageError, match=message):
         load(
             "uda:tat",

@@ -93,7 +93,7 @@ def test_any_spec_is_read_back_from_its_spelling():
         assert repr(parse_spec(str(spec))) == repr(spec)
 
 
-def test_any_text_is_refused_or_has_one_canonical_spelling():
+def test_any_text_is_rejected_or_has_one_canonical_spelling():
     rng = random.Random(2)
     read = 0
     for _ in range(6000):

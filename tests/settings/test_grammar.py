@@ -74,7 +74,7 @@ def test_allowances_and_tolerances():
     assert parse_tolerance("f1(style=squad)=0.02") == ("f1(style=squad)", 0.02)
 
 
-def test_any_text_is_refused_or_gives_a_gate_that_reads_back():
+def test_any_text_is_rejected_or_gives_a_gate_that_reads_back():
     pieces = ["f1", "p95(", "(", ")", "[a=b]", "[", "]", ">=", "=", "<", ",", " ", "0.5", "'", "@5"]
     draw, accepted = random.Random(0), 0
     for _ in range(3000):

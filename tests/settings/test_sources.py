@@ -91,14 +91,14 @@ def bad_project(project):
 
 
 @pytest.mark.parametrize(("arguments", "message"), BAD_INPUT)
-def test_bad_input_is_refused_before_any_call(project, arguments, message):
+def test_bad_input_is_rejected_before_any_call(project, arguments, message):
     bad_project(project)
     project.run(*arguments).refuses(message)
     assert quiz.calls(project) == []
 
 
 @pytest.mark.parametrize(("arguments", "message"), [BAD_INPUT[at] for at in (0, 2, 3, 4, 5, -1)])
-def test_bad_input_is_refused_once_with_workers(project, arguments, message):
+def test_bad_input_is_rejected_once_with_workers(project, arguments, message):
     bad_project(project)
     assert project.run(*arguments, "-n", "2").refuses(message).output.count("ERROR") == 1
 
@@ -110,7 +110,7 @@ def test_with_no_system_the_message_has_a_conftest_that_works(project, either_wa
     project.run(BENCHMARK).agrees("passed")
 
 
-def test_a_misspelt_variable_is_refused(project, monkeypatch):
+def test_a_misspelled_variable_is_rejected(project, monkeypatch):
     quiz.prepare(project)
     monkeypatch.setenv("PYTEST_RAG_TRESHOLD", "f1=0.6")
     project.run(BENCHMARK).refuses("Did you mean PYTEST_RAG_THRESHOLD?")
@@ -119,7 +119,7 @@ def test_a_misspelt_variable_is_refused(project, monkeypatch):
 @pytest.mark.parametrize(
     ("key", "meant"), [("rag_treshold", "rag_threshold"), ("rag-gate", "rag_gate")]
 )
-def test_a_misspelt_config_key_is_refused(project, key, meant):
+def test_a_misspelled_config_key_is_rejected(project, key, meant):
     project.write("pytest.ini", f"[pytest]\n{key} = f1=0.6\n")
     project.run().refuses(f"{key} in pytest.ini", f"Did you mean {meant}?")
 
@@ -131,7 +131,7 @@ def test_a_config_key_of_the_projects_own_is_left_alone(project):
 
 
 @pytest.mark.parametrize("mistake", ["--rag-limit=ten", "--rag-metric=f2"])
-def test_a_refused_run_leaves_no_earlier_verdict(project, mistake):
+def test_a_rejected_run_leaves_no_earlier_verdict(project, mistake):
     project.write("pytest.ini", "[pytest]\nrag_benchmark = demo\n")
     earlier = project.write("rag-report/report.json", "earlier")
     project.run(mistake).refuses()
@@ -195,3 +195,18 @@ def test_the_code_page_of_an_env_file_is_not_guessed(project):
     (project.path / "ci.env").write_text("PASSWORD=Köln\n", encoding="cp1252")
     with pytest.raises(UsageError, match=r"ci\.env: it is not UTF-8"):
         standalone_settings(env_file="ci.env")
+
+
+@pytest.mark.parametrize(
+    ("setting", "accepted", "rejected"),
+    [
+        ("resume", {"Yes": True, "OFF": False, "1": True}, ["y", "t", "2"]),
+        ("limit", {"1_000": 1000, "007": 7}, ["0", "+5", "5.0", "1__0"]),
+        ("timeout", {".5": 0.5, "1e3": 1000, "１２": 12}, ["0", "inf", "1e6", "1.2.3"]),
+    ],
+)
+def test_how_scalars_are_spelled(setting, accepted, rejected):
+    assert {text: PARSERS[setting](text) for text in accepted} == accepted
+    for text in rejected:
+        with pytest.raises(ValueError, match=r"\w"):
+            PARSERS[setting](text)

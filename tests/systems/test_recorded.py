@@ -15,17 +15,17 @@ GOLDEN = [
 
 
 @pytest.fixture
-def replies(tmp_path):
-    def replies(name, content, golden=GOLDEN, notices=None):
+def responses(tmp_path):
+    def responses(name, content, golden=GOLDEN, notices=None):
         dataset = loaded(saved(tmp_path, "golden.jsonl", golden))
         path = saved(tmp_path, name, content)
         system = recorded_system(path, dataset, [] if notices is None else notices)
-        return [_reply(system, case) for case in dataset.cases]
+        return [_response(system, case) for case in dataset.cases]
 
-    return replies
+    return responses
 
 
-def _reply(system, case):
+def _response(system, case):
     try:
         return system.answer(case.question, case.shown_id)
     except LookupError:
@@ -79,32 +79,32 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_layouts(replies, name):
-    content, reply = LAYOUTS[name]
+def test_layouts(responses, name):
+    content, response = LAYOUTS[name]
     notices = []
-    assert replies(name, content, notices=notices) == [reply, None]
-    assert "no reply for 1 of 2 cases (2)" in notices[-1]
+    assert responses(name, content, notices=notices) == [response, None]
+    assert "no response for 1 of 2 cases (2)" in notices[-1]
 
 
-def test_contexts_joined_with_pipes_stay_whole_and_get_a_notice(replies):
+def test_contexts_joined_with_pipes_stay_whole_and_get_a_notice(responses):
     notices = []
-    reply, _ = replies("run.csv", "id,answer,retrieval_context\n1,Rome,a|b\n", notices=notices)
-    assert reply == Response("Rome", ["a|b"])
+    response, _ = responses("run.csv", "id,answer,retrieval_context\n1,Rome,a|b\n", notices=notices)
+    assert response == Response("Rome", ["a|b"])
     assert "joined with pipes" in notices[0]
 
 
-def test_a_trec_run_is_ordered_by_score_and_then_by_id_descending(replies):
+def test_a_trec_run_is_ordered_by_score_and_then_by_id_descending(responses):
     run = "# mine\n1 Q0 low 1 0.5 t\n1\tQ0\ta 2  2.0 t\n1 Q0 b 3 2 t\n1 Q0 top 4 1e1 t\n"
-    reply, _ = replies("run.txt", run)
-    assert [context.doc_id for context in reply.contexts] == ["top", "b", "a", "low"]
+    response, _ = responses("run.txt", run)
+    assert [context.doc_id for context in response.contexts] == ["top", "b", "a", "low"]
 
 
-def test_a_reply_meets_its_case_by_the_real_id_where_the_system_sees_another(tmp_path):
+def test_a_response_meets_its_case_by_the_real_id_where_the_system_sees_another(tmp_path):
     dataset = loaded(saved(tmp_path, "golden.jsonl", GOLDEN))
     case = dataset.cases[1].model_copy(update={"alias": "1"})
     path = saved(tmp_path, "run.json", {"1": "Rome", "2": "Nobody"})
     system = recorded_system(path, replace(dataset, cases=[case]), [])
-    assert _reply(system, case) == Response("Nobody")
+    assert _response(system, case) == Response("Nobody")
 
 
 def test_places_in_a_question_s_own_paragraphs(tmp_path):
@@ -117,49 +117,49 @@ def test_places_in_a_question_s_own_paragraphs(tmp_path):
         cases=[dataset.cases[0].model_copy(update={"corpus": "1"})],
         corpora={"1": Corpus([Document("a", text="A"), Document("b", text="B")])},
     )
-    reply = recorded_system(path, dataset, []).answer("Where?", "1")
-    assert reply.contexts == [Context("B", "b"), Context("A", "a")]
+    response = recorded_system(path, dataset, []).answer("Where?", "1")
+    assert response.contexts == [Context("B", "b"), Context("A", "a")]
     with pytest.raises(UsageError, match="not among its 2"):
         recorded_system(saved(tmp_path, "beam.json", {"1": [-1]}), dataset, [])
 
 
-def test_a_reply_to_a_question_that_has_changed_is_not_used(replies):
+def test_a_response_to_a_question_that_has_changed_is_not_used(responses):
     rows = [
         {"id": "1", "question": "Where?", "answer": "Rome"},
         {"id": "2", "question": "Why?", "answer": "Because"},
     ]
     notices = []
-    assert replies("run.jsonl", rows, notices=notices) == [Response("Rome"), None]
+    assert responses("run.jsonl", rows, notices=notices) == [Response("Rome"), None]
     assert "questions that have changed are not used (2)" in notices[0]
 
 
-def test_repeats_of_a_question_keep_their_own_replies_also_in_a_sample(tmp_path):
+def test_repeats_of_a_question_keep_their_own_responses_also_in_a_sample(tmp_path):
     rows = [{"input": "Q?", "expected_output": "a", "actual_output": text} for text in "xyz"]
     path = saved(tmp_path, "golden.jsonl", rows)
     whole = loaded(path)
     for cases, answers in ((whole.cases, "xyz"), (whole.cases[1:2], "y")):
         system = recorded_system(path, replace(whole, cases=cases), [])
-        assert "".join(_reply(system, case).answer for case in cases) == answers
+        assert "".join(_response(system, case).answer for case in cases) == answers
 
 
-@pytest.mark.parametrize("reply", ["Paris", "Rome"])
+@pytest.mark.parametrize("response", ["Paris", "Rome"])
 @pytest.mark.parametrize(
     ("gold", "recorded"), [("answer", "actual_output"), ("ground_truth", "answer")]
 )
-def test_the_golden_file_may_hold_the_replies(replies, gold, recorded, reply):
-    rows = [{"question": "Where?", gold: "Paris", recorded: reply}]
-    assert replies("golden.jsonl", rows, golden=rows) == [Response(reply)]
+def test_the_golden_file_may_hold_the_responses(responses, gold, recorded, response):
+    rows = [{"question": "Where?", gold: "Paris", recorded: response}]
+    assert responses("golden.jsonl", rows, golden=rows) == [Response(response)]
 
 
-def test_right_replies_in_a_file_of_the_golden_file_s_name_are_replies(replies):
-    assert replies("runs/golden.jsonl", [{"id": "1", "answer": "Paris"}])[0] == Response("Paris")
+def test_right_responses_in_a_file_of_the_golden_file_s_name_are_responses(responses):
+    assert responses("runs/golden.jsonl", [{"id": "1", "answer": "Paris"}])[0] == Response("Paris")
 
 
-def test_the_golden_file_s_gold_is_never_a_reply(replies):
+def test_the_golden_file_s_gold_is_never_a_response(responses):
     with pytest.raises(UsageError, match="'answer' holds the gold answers"):
-        replies("golden.jsonl", GOLDEN)
+        responses("golden.jsonl", GOLDEN)
     rows = [{"question": "Where?", "answer": ["Paris"], "doc_ids": ["g"], "retrieved_ids": ["d1"]}]
-    assert replies("golden.jsonl", rows, golden=rows) == [ID_ONLY]
+    assert responses("golden.jsonl", rows, golden=rows) == [ID_ONLY]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_the_golden_file_s_gold_is_never_a_reply(replies):
     ],
     ids=repr,
 )
-def test_no_column_is_both_the_gold_and_the_reply(tmp_path, rows, columns):
+def test_no_column_is_both_the_gold_and_the_response(tmp_path, rows, columns):
     rows = [{"question": f"Q{number}?", **row} for number, row in enumerate(rows)]
     path = saved(tmp_path, "golden.jsonl", rows)
     with pytest.raises(UsageError, match="holds the gold answers or evidence"):
@@ -202,21 +202,25 @@ def _report(*answers):
         ("r.jsonl", [{"id": "1", "answer": "a", "tokens": "many"}], "line 1 .* as tokens"),
         ("r.jsonl", [{"id": "1", "contexts": [{"body": "a"}]}], "line 1 .* a context is"),
         ("r.jsonl", [{"id": "1", "contexts": ["a"], "retrieved_ids": [1, 2]}], "2 ids for 1"),
-        ("r.csv", "question,answer\nWhere?,a\nWhere?,b\n", "line 2, line 3 give different replies"),
-        ("r.jsonl", "", "holds no replies"),
+        (
+            "r.csv",
+            "question,answer\nWhere?,a\nWhere?,b\n",
+            "line 2, line 3 give different responses",
+        ),
+        ("r.jsonl", "", "holds no responses"),
         ("run", "1 Q0 a 1 2 t\n1 Q0 a 2 1 t\n", "line 2 repeats a document"),
         ("run", "1 Q0 a 1 2 t\n1 Q0 b 2 nan t\n", "line 2 is not"),
-        ("report.json", _report("a", "b"), r"several suites' replies \(a, b\)"),
+        ("report.json", _report("a", "b"), r"several suites' responses \(a, b\)"),
         ("report.json", {"format": 1, "suites": [{}]}, "not a whole report"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
-def test_bad_files(replies, name, content, message):
+def test_bad_files(responses, name, content, message):
     with pytest.raises(UsageError, match=message):
-        replies(name, content)
+        responses(name, content)
 
 
-def test_a_report_scores_as_its_run_did_and_a_missing_reply_is_an_error(project):
+def test_a_report_scores_as_its_run_did_and_a_missing_response_is_an_error(project):
     project.rows([GOLDEN[0], {"id": "3", "question": "When?", "answer": "1990"}])
     project.rows([{"id": "1", "answer": "Paris", "contexts": ["text"], "tokens": 3}], "run.jsonl")
     for answers in ("run.jsonl", "earlier.json"):
@@ -225,7 +229,7 @@ def test_a_report_scores_as_its_run_did_and_a_missing_reply_is_an_error(project)
         )
         assert run.suite["metrics"]["f1"]["mean"] == 0.5
         assert (run.cases["1"]["tokens"], run.cases["1"]["contexts"][0]["text"]) == (3, "text")
-        assert "has no recorded reply" in run.cases["3"]["error"]
+        assert "has no recorded response" in run.cases["3"]["error"]
         (project.path / "rag-report/report.json").replace(project.path / "earlier.json")
 
 

@@ -1,4 +1,4 @@
-"""The question and the gold in a user's cells. What can't be read raises ValueError."""
+"""Parses the cells that hold a question or its gold. What can't be read raises ValueError."""
 
 import math
 from collections.abc import Sequence

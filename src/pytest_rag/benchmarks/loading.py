@@ -19,7 +19,7 @@ from pytest_rag.model.base import digest
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.spec import Spec, checked_options, parse_spec
 from pytest_rag.reading.findings import Findings
-from pytest_rag.reading.workbook import is_workbook
+from pytest_rag.reading.tables import is_workbook
 
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")
 

@@ -12,7 +12,7 @@ from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest, validation_problem
 from pytest_rag.base.text import one_line
 
 GRAMMAR = "NAME, NAME:SUBSET, NAME@K or NAME(OPTION=VALUE, ...)"
@@ -139,7 +139,7 @@ def checked_options(
     for name in given:
         if name in named:
             hint = get_type_hints(function, include_extras=True).get(name, Any)
-            options[name] = _converted(given[name], hint, f"{owner}: option {name}")
+            options[name] = _validate_option(given[name], hint, f"{owner}: option {name}")
         elif not takes_any:
             valid = f"Its options are {', '.join(named)}." if named else "It takes none."
             raise UsageError(f"{owner} has no option {name!r}.{suggest(name, named)} {valid}")
@@ -149,10 +149,10 @@ def checked_options(
     return options
 
 
-def _converted(value: Any, hint: Any, subject: str) -> Any:
+def _validate_option(value: Any, hint: Any, subject: str) -> Any:
     config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
     try:
         return TypeAdapter(hint, config=config).validate_python(value)
     except ValidationError as error:
-        cause = error.errors()[0]["msg"].replace("Input", "it", 1)
+        cause = validation_problem(error).cause
         raise UsageError(f"{subject} can't be {one_line(_spell(value), 60)}: {cause}.") from None

@@ -13,13 +13,14 @@ from pytest_rag.reading.delimited import delimited_rows
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.grids import GridRow, RoleOf, grid_records, roles_among, skip_blank
 from pytest_rag.reading.json_stream import NESTING, TOO_DEEP, BadJson, JsonStream
-from pytest_rag.reading.opening import first_text, open_text, read_text, suffix_of
+from pytest_rag.reading.opening import first_bytes, first_text, open_text, read_text, suffix_of
 from pytest_rag.reading.records import Record, is_parquet, read_records, unreadable
-from pytest_rag.reading.workbook import is_workbook, workbook_rows
 
 Layout = Callable[[dict[str, Any]], Iterable[Record] | None]
 """The records of a file that is one JSON or YAML object, if the caller knows its layout."""
 
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _LINES = (".jsonl", ".ndjson")
 _REPORT_COLUMNS = {"excused", "question", "expected", "answer"}
 """A table with all of these is the cases.csv of an earlier run."""
@@ -44,6 +45,8 @@ def _table(
     path: Path, role_of: RoleOf, findings: Findings, sheet: str | None, layout: Layout | None
 ) -> Iterator[Record]:
     if is_workbook(path):
+        from pytest_rag.reading.workbook import workbook_rows
+
         return grid_records(workbook_rows(path, sheet, role_of, findings), role_of, findings)
     if is_parquet(path) or suffix_of(path) == ".parquet":
         return read_records(path)
@@ -59,6 +62,10 @@ def _table(
             return iter(known)
         first = _rows_within(document, role_of, findings) or first
     return _records(chain(first, values), role_of, findings)
+
+
+def is_workbook(path: Path) -> bool:
+    return first_bytes(path).startswith((_ZIP, _OLD_EXCEL))
 
 
 def _is_json(path: Path) -> bool:
@@ -80,12 +87,12 @@ def _json_values(path: Path, findings: Findings) -> Iterator[tuple[str, Any]]:
 
 
 def _nests_too_deep(value: object, room: int = NESTING) -> bool:
-    if not isinstance(value, list | dict):
+    if not isinstance(value, (list, dict)):
         return False
-    items = value.values() if isinstance(value, dict) else value
-    return not room or any(
-        _nests_too_deep(item, room - 1) for item in items if not isinstance(item, str)
-    )
+    for item in value.values() if isinstance(value, dict) else value:
+        if not isinstance(item, str) and room and _nests_too_deep(item, room - 1):
+            return True
+    return not room
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

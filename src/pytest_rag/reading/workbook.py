@@ -8,15 +8,8 @@ from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.grids import GridRow, RoleOf, find_header, skip_blank
-from pytest_rag.reading.opening import first_bytes, whole_bytes
+from pytest_rag.reading.opening import whole_bytes
 from pytest_rag.reading.xlsx import Formatters, cell_formatters
-
-_ZIP = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-
-
-def is_workbook(path: Path) -> bool:
-    return first_bytes(path).startswith((_ZIP, _OLD_EXCEL))
 
 
 def workbook_rows(
@@ -42,7 +35,7 @@ def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str,
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        formatters = cell_formatters(content, findings) if content.startswith(_ZIP) else {}
+        formatters = cell_formatters(content, findings) if content.startswith(b"PK") else {}
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [
             each.name

@@ -27,7 +27,7 @@ _PERCENTILE = re.compile(r"[pP]([0-9]+(?:\.[0-9]+)?)\s*\((.*)\)", re.DOTALL)
 
 
 def parse_threshold(text: str) -> Threshold:
-    with _reading("threshold", text, _THRESHOLD):
+    with _as_usage_error("threshold", text, _THRESHOLD):
         gate = _gate(text)
         if gate.slice or gate.percentile is not None or gate.metric in (PASS_RATE, NEW_MISSES):
             raise ValueError("it bounds the whole suite, not each case, so give it as a gate")
@@ -35,12 +35,12 @@ def parse_threshold(text: str) -> Threshold:
 
 
 def parse_gate(text: str) -> Gate:
-    with _reading("gate", text, _GATE):
+    with _as_usage_error("gate", text, _GATE):
         return _gate(text)
 
 
 def parse_allowance(text: str) -> ErrorAllowance:
-    with _reading("max-errors", text, _ALLOWANCE):
+    with _as_usage_error("max-errors", text, _ALLOWANCE):
         percent = text.strip().endswith("%")
         amount = _number(text.strip().removesuffix("%"))
         if amount < 0 or (percent and amount > 100):
@@ -51,7 +51,7 @@ def parse_allowance(text: str) -> ErrorAllowance:
 
 
 def parse_tolerance(text: str) -> tuple[str, float]:
-    with _reading("tolerance", text, _TOLERANCE):
+    with _as_usage_error("tolerance", text, _TOLERANCE):
         metric, operator, amount = _inequality(text)
         if operator != "=" or amount < 0:
             raise ValueError("a tolerance is the size of a drop, after a plain =")
@@ -59,7 +59,7 @@ def parse_tolerance(text: str) -> tuple[str, float]:
 
 
 @contextmanager
-def _reading(setting: str, text: str, grammar: str) -> Iterator[None]:
+def _as_usage_error(setting: str, text: str, grammar: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -93,7 +93,9 @@ def _inequality(text: str) -> tuple[str, Operator, float]:
     if not subject or _NUMBER.fullmatch(subject):
         raise ValueError("it names no metric")
     if not rest:
-        raise ValueError("it has no bound (a shell eats an unquoted >= or <=, so quote the rule)")
+        raise ValueError(
+            "it has no bound (a shell takes >= or <= as a redirection, so put the rule in quotes)"
+        )
     operator = text[len(subject) : len(text) - len(rest[-1])].strip()
     if operator not in ("=", ">=", "<="):
         raise ValueError(f"{one_line(operator, 20)!r} is not one of =, >= and <=")

@@ -84,10 +84,10 @@ def _values(setting: Setting, source: Source) -> list[Any]:
                 f"{source.name_of(setting)} can't be {one_line(text, 80)!r}: "
                 f"{cause} Write {setting.form or 'true or false'}."
             ) from None
-    return [_placed(value, source) if isinstance(value, Path) else value for value in values]
+    return [_resolve_path(value, source) if isinstance(value, Path) else value for value in values]
 
 
-def _placed(path: Path, source: Source) -> Path:
+def _resolve_path(path: Path, source: Source) -> Path:
     # No shell expands the ~ in --rag-data=~/hotpot.json.
     path = path.expanduser() if path.parts[:1] == ("~",) else path
     return source.base_of(path) / path
@@ -98,7 +98,7 @@ def _displace(name: str, source: Source, fields: dict[str, Any]) -> None:
     other = "system" if name == "answers" else "answers"
     if source.texts(BY_KEYWORD[other]):
         raise UsageError(
-            f"{source.name_of(BY_KEYWORD['answers'])} scores recorded replies, so no system is "
+            f"{source.name_of(BY_KEYWORD['answers'])} scores recorded answers, so no system is "
             f"asked. Drop it or {source.name_of(BY_KEYWORD['system'])}."
         )
     fields.pop(other, None)

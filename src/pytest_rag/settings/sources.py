@@ -20,7 +20,7 @@ from pytest_rag.settings.table import BY_KEYWORD, SETTINGS, Setting
 Kind = Literal["keyword", "flag", "variable", "config"]
 
 EXPLICIT: tuple[Kind, ...] = ("flag", "variable")
-"""The sources that are set for one run, as against the project's files."""
+"""The sources that are set for one run, and not in the project's files."""
 
 _CONFIG_FILES = {
     "pytest.toml": ("pytest",),
@@ -61,7 +61,7 @@ class Source:
         return f"{setting.config_key if self.kind == 'config' else setting.keyword} in {self.place}"
 
     def texts(self, setting: Setting) -> list[str]:
-        texts = [text.strip() for text in _spelt(self.values.get(setting.keyword))]
+        texts = [text.strip() for text in _as_texts(self.values.get(setting.keyword))]
         # An unset CI variable expands to nothing, and a rule must not vanish unnoticed.
         if self.kind == "flag" and "" in texts:
             raise UsageError(f"{setting.flag} is empty. Write {setting.flag}={setting.form}.")
@@ -72,12 +72,12 @@ class Source:
         return next((base for base in self.bases if os.path.lexists(base / path)), self.bases[-1])
 
 
-def _spelt(value: object) -> Iterator[str]:
+def _as_texts(value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         yield from (f"{name}={item}" for name, item in value.items())
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _spelt(item)
+            yield from _as_texts(item)
     elif value is not None:
         yield str(value)
 
@@ -95,7 +95,7 @@ def variables(folder: Path) -> Source:
 
 
 def check_config_keys(unknown: Iterable[str], place: str) -> None:
-    """pytest only warns of a misspelt key, and its rule would be lost."""
+    """pytest only warns of a misspelled key, and its rule would be lost."""
     known = [setting.config_key for setting in SETTINGS]
     for key in unknown:
         for nearest in get_close_matches(key.lower().replace("-", "_"), known, n=1, cutoff=0.85):

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 from urllib.parse import urlsplit
 
-from pytest_rag.base.errors import suggest
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+
+from pytest_rag.base.errors import suggest, validation_problem
 from pytest_rag.model.doc_ids import DocMatch
 from pytest_rag.model.report import Shard
 from pytest_rag.model.rules import ErrorAllowance, Gate, Threshold
@@ -22,9 +24,6 @@ from pytest_rag.settings.grammar import (
     parse_tolerance,
 )
 
-_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
-    ("0", "false", "no", "off"), False
-)
 _MOST_THREADS = 1024
 _LONGEST_WAIT = 1_000_000
 
@@ -89,36 +88,26 @@ def listed(text: str) -> Iterable[str]:
     return values
 
 
-def _whole(least: float = -math.inf, most: float = math.inf) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not re.fullmatch(r"-?[0-9][0-9_]{0,17}", text):
-            raise ValueError("it is not a whole number")
-        if not least <= int(text) <= most:
-            raise ValueError(
-                f"the least is {least}" if int(text) < least else f"the most is {most}"
-            )
-        return int(text)
+def _scalar(kind: Any, spelling: str, meaning: str, **bounds: Any) -> Callable[[str], Any]:
+    """`spelling` keeps out what pydantic would also take, such as 5.0 for 5, or y for yes."""
 
-    return parse
-
-
-def _between(low: float, high: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
+    def parse(text: str) -> Any:
+        if not re.fullmatch(spelling, text, re.IGNORECASE):
+            raise ValueError(f"it is not {meaning}")
+        hint: Any = Annotated[kind, Field(**bounds)]
         try:
-            number = float(text)
-        except ValueError:
-            raise ValueError("it is not a number") from None
-        if not low < number < high:
-            raise ValueError(f"it must lie above {low:,} and below {high:,}")
-        return number
+            return TypeAdapter(hint).validate_python(text)
+        except ValidationError as error:
+            raise ValueError(validation_problem(error).cause) from None
 
     return parse
 
 
-def _switch(text: str) -> bool:
-    if text.lower() not in _SWITCH:
-        raise ValueError("it is neither true nor false")
-    return _SWITCH[text.lower()]
+_switch = _scalar(bool, "1|true|yes|on|0|false|no|off", "true or false")
+_whole = partial(_scalar, int, r"-?[0-9][0-9_]{0,17}", "a whole number")
+# Python reads the digits of every script, and pydantic only 0 to 9.
+_Float = Annotated[float, BeforeValidator(float)]
+_positive = partial(_scalar, _Float, r"[-+.\d_e\s]+", "a number", gt=0)
 
 
 def _doc_match(text: str) -> str:
@@ -169,19 +158,19 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("data", "corpus", "answers", "baseline", "save_baseline"), Path),
     **dict.fromkeys(("cache_dir", "report_dir", "env_file"), Path),
     **dict.fromkeys(("reuse_index", "allow_partial", "stop_early", "resume"), _switch),
-    **dict.fromkeys(("timeout", "judge_timeout"), _between(0, _LONGEST_WAIT)),
-    **dict.fromkeys(("limit", "repeats", "judge_rpm"), _whole(least=1)),
-    **dict.fromkeys(("seed", "retries", "judge_budget"), _whole(least=0)),
+    **dict.fromkeys(("timeout", "judge_timeout"), _positive(lt=_LONGEST_WAIT)),
+    **dict.fromkeys(("limit", "repeats", "judge_rpm"), _whole(ge=1)),
+    **dict.fromkeys(("seed", "retries", "judge_budget"), _whole(ge=0)),
     "columns": _columns,
     "doc_match": _doc_match,
     "threshold": parse_threshold,
     "gate": parse_gate,
     "max_errors": parse_allowance,
     "tolerance": parse_tolerance,
-    "alpha": _between(0, 0.5),
+    "alpha": _positive(lt=0.5),
     "judge_url": _url,
     "judge_price": _prices,
     "judge_option": _request_field,
-    "concurrency": _whole(1, _MOST_THREADS),
+    "concurrency": _whole(ge=1, le=_MOST_THREADS),
     "shard": _shard,
 }

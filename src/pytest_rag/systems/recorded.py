@@ -1,4 +1,4 @@
-"""Replies that were recorded earlier, in place of a system."""
+"""A system that gives recorded answers. It pairs each with its case, by id or by query."""
 
 import re
 from collections import defaultdict
@@ -18,19 +18,19 @@ from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 from pytest_rag.systems.recordings import columns_among, read_recording, response_in
 
-_REPLY = ("answer", "contexts", "doc_ids")
+_RESPONSE = ("answer", "contexts", "doc_ids")
 _JOINED = re.compile(r"\S\|\S")
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedSystem:
     source: str
     responses: Mapping[str, Response]
     """By the id that a system is shown."""
 
     def answer(self, question: str, case_id: str) -> Response:
         if case_id not in self.responses:
-            raise LookupError(f"{self.source} has no recorded reply for this case.")
+            raise LookupError(f"{self.source} has no recorded response for this case.")
         return self.responses[case_id]
 
 
@@ -48,9 +48,9 @@ def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     names = list(dict.fromkeys(name for record in records for name in record.fields))
     if dataset.golden_file is not None and path.samefile(dataset.golden_file):
         names = _without_gold(names, dataset.gold_columns, findings)
-    entries = _entries(records, names, dataset.cases, findings)
+    entries = _read_entries(records, names, dataset.cases, findings)
     findings.refuse_faults()
-    paired = _paired(entries, dataset.cases, findings)
+    paired = _pair(entries, dataset.cases, findings)
     if not paired:
         raise findings.refusal(_no_match(entries, dataset))
     responses = {}
@@ -63,16 +63,16 @@ def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     findings.refuse_faults()
     _notice_gaps(responses, dataset.cases, findings)
     shown = {case.shown_id: responses[case.id] for case in dataset.cases if case.id in responses}
-    return Recorded(path.name, shown)
+    return RecordedSystem(path.name, shown)
 
 
-def _entries(
+def _read_entries(
     records: list[Record], names: list[str], cases: Sequence[Case], findings: Findings
 ) -> list[_Entry]:
     if not records:
         findings.refuse_faults()
-        raise findings.refusal("it holds no replies. Check --rag-answers.")
-    columns = _columns(records, names, cases, findings)
+        raise findings.refusal("it holds no responses. Check --rag-answers.")
+    columns = _map_columns(records, names, cases, findings)
     entries = []
     places: dict[str, str] = {}
     for place, fields in records:
@@ -92,21 +92,21 @@ def _entries(
     return entries
 
 
-def _columns(
+def _map_columns(
     records: list[Record], names: list[str], cases: Sequence[Case], findings: Findings
 ) -> dict[str, str]:
     columns = columns_among(names)
     if not columns.keys() & {"id", "question"}:
-        # The golden file itself may call its questions anything.
+        # The golden set itself may call its questions anything.
         questions = {case.question for case in cases}
         cells = (cell for record in records for cell in record.fields.items())
         if asked := next((name for name, cell in cells if str(cell).strip() in questions), None):
             columns["question"] = asked
-    for needed in (("id", "question"), _REPLY):
+    for needed in (("id", "question"), _RESPONSE):
         if not columns.keys() & set(needed):
             raise findings.refusal(
                 f"it has no column {' or '.join(needed[:2])}; its columns are {some(names, 12)}. "
-                'Record each reply as {"id": ..., "answer": ..., "contexts": [...]}.'
+                'Record each response as {"id": ..., "answer": ..., "contexts": [...]}.'
             )
     if not columns.keys() & {"contexts", "doc_ids"}:
         unread = [name for name in names if role_of(name) in ("evidence", "doc_ids")]
@@ -123,8 +123,8 @@ def _tidy(query: Query) -> Query:
     return query._replace(question=as_text(query.question))
 
 
-def _paired(entries: list[_Entry], cases: Sequence[Case], findings: Findings) -> dict[str, _Entry]:
-    """By id, and else by question. A reply to a question that has since changed is no reply."""
+def _pair(entries: list[_Entry], cases: Sequence[Case], findings: Findings) -> dict[str, _Entry]:
+    """By id, and else by question. A response to a question that has changed is not used."""
     by_id = {entry.id: entry for entry in entries if entry.id}
     asked = {case.id: _tidy(case.query).key for case in cases}
     known = {key: by_id[key] for key in asked if key in by_id}
@@ -141,16 +141,16 @@ def _paired(entries: list[_Entry], cases: Sequence[Case], findings: Findings) ->
         if key not in paired and question in by_question:
             waiting[question].append(key)
     for question, keys in waiting.items():
-        paired |= _shared_out(by_question[question], keys, question, findings)
+        paired |= _pair_repeats(by_question[question], keys, question, findings)
     if changed := sorted(stale - paired.keys()):
-        findings.notice(f"replies to questions that have changed are not used ({some(changed)}).")
+        findings.notice(f"responses to questions that have changed are not used ({some(changed)}).")
     return paired
 
 
-def _shared_out(
+def _pair_repeats(
     entries: list[_Entry], keys: list[str], question: str, findings: Findings
 ) -> dict[str, _Entry]:
-    """The replies to one question, among the cases that ask it."""
+    """The responses to one question, among the cases that ask it."""
     if all(entry.cells == entries[0].cells for entry in entries):
         return dict.fromkeys(keys, entries[0])
     if len(entries) == len(keys):
@@ -160,20 +160,22 @@ def _shared_out(
     places = some([entry.place for entry in entries])
     if not numbered.keys() >= set(keys):
         raise findings.refusal(
-            f"{places} give different replies to {one_line(question, 60)!r}. "
+            f"{places} give different responses to {one_line(question, 60)!r}. "
             "Keep one, or give each its case's id."
         )
-    findings.notice(f"{places} reply to one question, and go to its repeats in that order.")
+    findings.notice(
+        f"{places} answer the same question. They are paired with its repeats in that order."
+    )
     return {key: numbered[key] for key in keys}
 
 
 def _without_gold(names: list[str], gold: Sequence[str], findings: Findings) -> list[str]:
-    """The golden file's own gold is no reply: it would pass every test."""
-    taken = [name for name in gold if columns_among([name]).keys() & _REPLY]
+    """The golden set's own gold is not a response: it would pass every test."""
+    taken = [name for name in gold if columns_among([name]).keys() & _RESPONSE]
     others = [name for name in names if name not in taken]
-    if taken and not columns_among(others).keys() & _REPLY:
+    if taken and not columns_among(others).keys() & _RESPONSE:
         raise findings.refusal(
-            f"its column {taken[0]!r} holds the gold answers or evidence, not a system's replies. "
+            f"its column {taken[0]!r} holds gold answers or evidence, not a system's responses. "
             "Add a column actual_output, or name another file with --rag-answers."
         )
     return others
@@ -183,9 +185,10 @@ def _no_match(entries: list[_Entry], dataset: Dataset) -> str:
     theirs = [repr(entry.id or entry.question) for entry in entries]
     ours = [repr(case.id) for case in dataset.cases]
     return (
-        f"no reply matches a case of {dataset.info.name}, by id or by question. The replies are "
-        f"for {some(theirs)}; the cases' ids are {some(ours)}, and the first asks "
-        f"{one_line(dataset.cases[0].question, 60)!r}. Check --rag-answers and --rag-benchmark."
+        f"no response matches a case of {dataset.info.name}, by id or by question. "
+        f"The responses are for {some(theirs)}; the cases' ids are {some(ours)}, "
+        f"and the first asks {one_line(dataset.cases[0].question, 60)!r}. "
+        "Check --rag-answers and --rag-benchmark."
     )
 
 
@@ -202,7 +205,7 @@ def _notice_gaps(responses: dict[str, Response], cases: Sequence[Case], findings
         )
     if missing := [case.id for case in cases if case.id not in responses]:
         findings.notice(
-            f"there is no reply for {len(missing):,} of {plural(len(cases), 'case')} "
+            f"there is no response for {len(missing):,} of {plural(len(cases), 'case')} "
             f"({some(missing)}). Each is a system error with the worst score; "
             "--rag-max-errors allows them."
         )

@@ -1,4 +1,4 @@
-"""The layouts in which replies are recorded."""
+"""The file formats of recorded answers: tables, TREC runs, prediction files and report.json."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pytest_rag.benchmarks.golden.names import CLEAR, RECORDED, VAGUE, first_named, keys
+from pytest_rag.base.errors import validation_problem
+from pytest_rag.benchmarks.golden.names import CLEAR, RECORDED, VAGUE, first_named, keys, role_in
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.report import REPORT_FORMAT
 from pytest_rag.model.response import Context, Response
@@ -31,6 +32,7 @@ _COLUMNS = {
     "cost": keys("cost token_cost"),
     "metadata": keys("metadata"),
 }
+_role_of = partial(role_in, _COLUMNS)
 _REPORTED = [role for role in _COLUMNS if role != "doc_ids"]
 
 
@@ -46,7 +48,7 @@ def columns_among(names: Iterable[str]) -> dict[str, str]:
 
 
 def response_in(cells: dict[str, Any]) -> Response | None:
-    """None if the row records no reply. `cells` are keyed by what they hold."""
+    """None if the row records no response. `cells` are keyed by what they hold."""
     answer = cells.get("answer")
     abstained = as_flag(cells.get("abstained"))
     texts, ids = (_listed(cells.get(role)) for role in ("contexts", "doc_ids"))
@@ -65,9 +67,8 @@ def response_in(cells: dict[str, Any]) -> Response | None:
             metadata=metadata if isinstance(metadata, dict) else {},
         )
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        raise ValueError(f"can't be read as {first['loc'][0]}: {cause}") from None
+        field, cause, _ = validation_problem(error)
+        raise ValueError(f"can't be read as {field.partition('.')[0]}: {cause}") from None
 
 
 def _listed(cell: object) -> list[Any]:
@@ -89,10 +90,6 @@ def _citation(item: object) -> object:
     return item if isinstance(item, list | tuple) else as_text(item)
 
 
-def _role_of(name: str) -> str | None:
-    return next(iter(columns_among((name,))), None)
-
-
 def _known_layout(
     document: dict[str, Any], dataset: Dataset, findings: Findings
 ) -> Iterable[Record] | None:
@@ -112,10 +109,10 @@ def _known_layout(
     ):
         return (_ranking(key, rank_hits(hits)) for key, hits in document.items())
     if not any(isinstance(value, list | dict) for value in values):
-        # SQuAD 2.0's predictions decline a question with an empty string.
-        declines = any(not case.answerable for case in dataset.cases)
+        # SQuAD 2.0's predictions abstain with an empty string.
+        may_abstain = any(not case.answerable for case in dataset.cases)
         return (
-            _keyed(key, answer=answer, abstained=True if declines and answer == "" else None)
+            _keyed(key, answer=answer, abstained=True if may_abstain and answer == "" else None)
             for key, answer in document.items()
         )
     return None
@@ -141,15 +138,15 @@ def _from_hotpotqa(answers: dict[str, Any], facts: dict[str, Any]) -> Iterator[R
 def _from_positions(
     positions: dict[str, list[int]], dataset: Dataset, findings: Findings
 ) -> Iterator[Record]:
-    """Beam Retrieval's: places in each question's own list of paragraphs."""
+    """Beam Retrieval's: positions in each question's own list of paragraphs."""
     for case in dataset.cases:
         if case.id not in positions:
             continue
         if case.corpus != case.id:
             raise findings.refusal(
-                "its numbers are read as places among each question's own paragraphs, so it needs "
-                "a benchmark such as 'hotpotqa(corpus=per-question)'. If they are documents' ids, "
-                "put them in quotes."
+                "its numbers are read as positions among each question's own paragraphs, "
+                "so it needs a benchmark such as 'hotpotqa(corpus=per-question)'. "
+                "If they are documents' ids, put them in quotes."
             )
         documents = list(dataset.corpora[case.id])
         if not all(0 <= at < len(documents) for at in positions[case.id]):
@@ -167,7 +164,7 @@ def _from_report(report: dict[str, Any], dataset: Dataset, findings: Findings) -
     if report["format"] != REPORT_FORMAT:
         raise findings.refusal("it is a report of another format. Upgrade pytest-rag.")
     try:
-        suites = {suite["id"]: _replies_of(suite) for suite in report["suites"]}
+        suites = {suite["id"]: _responses_of(suite) for suite in report["suites"]}
         same = [s["id"] for s in report["suites"] if s["benchmark"]["name"] == dataset.info.name]
     except (KeyError, TypeError, AttributeError):
         raise findings.refusal(
@@ -176,13 +173,13 @@ def _from_report(report: dict[str, Any], dataset: Dataset, findings: Findings) -
     candidates = same or list(suites)
     if any(suites[other] != suites[candidates[0]] for other in candidates[1:]):
         raise findings.refusal(
-            f"it holds several suites' replies ({some(candidates)}). Name the report of a run "
+            f"it holds several suites' responses ({some(candidates)}). Name the report of a run "
             "with one of them, chosen with -k."
         )
     return suites[candidates[0]] if candidates else []
 
 
-def _replies_of(suite: dict[str, Any]) -> list[Record]:
+def _responses_of(suite: dict[str, Any]) -> list[Record]:
     return [
         Record(f"the case {case['id']!r}", {role: case.get(role) for role in _REPORTED})
         for case in suite["cases"]

@@ -62,7 +62,7 @@ def test_other_tools_names(tool):
     assert (case.relevant, case.labels, read.notices) == ({"a.md": 1}, {}, [])
 
 
-def test_in_older_ragas_files_answer_is_the_reply():
+def test_in_older_ragas_files_answer_is_the_response():
     row = {"question": "Q?", "answer": "reply", "contexts": ["found"], "ground_truth": "gold"}
     read = dataset(row)
     assert (read.cases[0].expected, read.cases[0].evidence, read.cases[0].labels) == (
@@ -78,7 +78,7 @@ def test_in_older_ragas_files_answer_is_the_reply():
 @pytest.mark.parametrize("limit", [None, 1])
 @pytest.mark.parametrize("gold", ["expected", "Ground Truth", "ground_truth_1"])
 @pytest.mark.parametrize("name", ["set.csv", "set.jsonl", "set.xlsx"])
-def test_answer_is_the_reply_even_where_the_gold_is_empty(tmp_path, name, gold, limit):
+def test_answer_is_the_response_even_where_the_gold_is_empty(tmp_path, name, gold, limit):
     header, rows = ["question", gold, "answer"], [["A?", None, "Lyon"], ["B?", None, "Rome"]]
     if name.endswith(".xlsx"):
         workbook(only=[header, *rows]).save(tmp_path / name)
@@ -91,7 +91,7 @@ def test_answer_is_the_reply_even_where_the_gold_is_empty(tmp_path, name, gold, 
     assert "--rag-columns answer=answer" in notices(read)
 
 
-def test_one_late_row_with_both_keys_shows_that_answer_is_the_reply():
+def test_one_late_row_with_both_keys_shows_that_answer_is_the_response():
     rows = [{"question": f"Q{n}?", "answer": "reply"} for n in range(30)]
     rows.append({"question": "Gold?", "ground_truth": "gold"})
     apart = dataset(*rows)
@@ -102,7 +102,7 @@ def test_one_late_row_with_both_keys_shows_that_answer_is_the_reply():
 
 
 @pytest.mark.parametrize("hint", [{"contexts": ["found"]}, {"reference": ""}])
-def test_a_gold_that_may_be_a_reply_gets_a_notice(hint):
+def test_a_gold_that_may_be_a_response_gets_a_notice(hint):
     row = {"question": "Q?", "answer": "a", **hint}
     assert pairs(dataset(row)) == [("Q?", ["a"])]
     assert "--rag-columns answer=none" in notices(dataset(row))
@@ -110,7 +110,7 @@ def test_a_gold_that_may_be_a_reply_gets_a_notice(hint):
 
 
 @pytest.mark.parametrize("name", ["actual_output", "Response", "output"])
-def test_a_recorded_reply_is_never_the_gold(name):
+def test_a_recorded_response_is_never_the_gold(name):
     read = dataset({"input": "Q?", name: "reply"})
     assert (read.cases[0].expected, read.cases[0].labels) == ([], {})
     assert f"--rag-columns answer={name}" in notices(read)
@@ -128,7 +128,7 @@ def test_a_recorded_reply_is_never_the_gold(name):
         ({"input": "Q?", "prompt": "P?"}, "question=input or .*question=prompt"),
     ],
 )
-def test_two_candidates_are_refused_with_the_settings_that_settle_it(row, settings):
+def test_two_candidates_are_rejected_with_the_settings_that_settle_it(row, settings):
     with pytest.raises(UsageError, match=settings):
         dataset(row)
 
@@ -354,3 +354,11 @@ def test_the_docs_list_every_name(page, tables):
     text = (Path(__file__).parents[3] / "docs" / page).read_text(encoding="utf-8")
     documented = set(map(name_key, re.findall(r"`(\w+)`", text)))
     assert {name for table in tables for names in table.values() for name in names} <= documented
+
+
+def test_a_mapped_name_reaches_one_level_in_whatever_characters_it_has():
+    row = {"question": "Q?", "my meta": {'a.b[0] "é"': "gold", "empty": None}}
+    columns = {"answer": 'my meta.a.b[0] "é"', "evidence": "my meta.empty"}
+    assert pairs(dataset(row, columns=columns)) == [("Q?", ["gold"])]
+    with pytest.raises(UsageError, match=r"there is no column 'my meta\.absent'"):
+        dataset(row, columns={"answer": "my meta.absent"})

@@ -25,7 +25,7 @@ def run_once(project, golden, replies):
     return run.cases, (project.path / "rag-report/cases.csv").replace(project.path / "cases.csv")
 
 
-def test_it_gives_back_the_gold_and_the_replies(project):
+def test_it_gives_back_the_gold_and_the_responses(project):
     before, _ = run_once(project, GOLDEN, REPLIES)
     run = project.run("--rag-benchmark=cases.csv", "--rag-answers=cases.csv").agrees("failed")
     for part in ("question", "expected", "answer", "error_kind"):

@@ -1,42 +1,45 @@
-"""Finds the edition that a request means, and its files: in a local copy, or downloaded."""
+"""Finds the edition that a request means, and its files: in a local copy, or downloaded.
+
+Every run imports this, so the code that downloads and unzips is imported only where it is used.
+"""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.benchmarks.definition import Benchmark, DataRequest, Edition, Source, full_name
-from pytest_rag.benchmarks.download.cache import cache_folder, locked, obtain
 from pytest_rag.model.base import digest
-from pytest_rag.reading.archives import unpack
 
 _SEARCH_DEPTH = 4
 _SAME_SPLIT = {"dev": "validation", "val": "validation", "valid": "validation"}
 
 
 def locate(benchmark: Benchmark, subset: str | None, request: DataRequest) -> Source:
-    editions = _allowed(benchmark, subset, request.split)
+    editions = _matching_editions(benchmark, subset, request.split)
     if benchmark.locate is not None:
         return benchmark.locate(request)
     data = request.data
     if data is not None and data.is_file() and not is_zip(data):
         return Source(_edition_of(data, benchmark, editions, subset), [data], [data.parent])
-    edition = _default(benchmark, editions, subset)
+    edition = _default_edition(benchmark, editions, subset)
     name = full_name(benchmark, edition)
     if data is not None:
         splits = [each for each in editions if each.subset == edition.subset]
-        source = _in_copy(data, name, splits, request)
-        _fitting(source.files[0], benchmark, [source.edition])
+        source = _find_in_copy(data, name, splits, request)
+        _editions_named_by(source.files[0], benchmark, [source.edition])
         return source
     if not edition.downloads:
         raise UsageError(
             f"The {edition.split} split of {name} is too large to download here. "
             "Name a copy with --rag-data=PATH."
         )
+    from pytest_rag.benchmarks.download.cache import cache_folder, obtain
+
     cache, licence = cache_folder(request), edition.licence or benchmark.licence
     places = [
         unzip_if_needed(obtain(each, cache, name, licence), request) for each in edition.downloads
     ]
-    return _among(places, name, [edition])
+    return _first_found(places, name, [edition])
 
 
 def pick_split(
@@ -65,6 +68,9 @@ def unzip_if_needed(path: Path, request: DataRequest) -> Path:
         raise UsageError(f"There is no file or folder {path}. Check the path in --rag-data.")
     if not is_zip(path):
         return path
+    from pytest_rag.benchmarks.download.cache import cache_folder, locked
+    from pytest_rag.reading.archives import unpack
+
     status = path.stat()
     stamp = digest([str(path.resolve()), status.st_size, status.st_mtime_ns])
     cache = cache_folder(request)
@@ -95,7 +101,9 @@ def find(places: Sequence[Path], *names: str) -> list[Path]:
     return []
 
 
-def _in_copy(data: Path, name: str, editions: Sequence[Edition], request: DataRequest) -> Source:
+def _find_in_copy(
+    data: Path, name: str, editions: Sequence[Edition], request: DataRequest
+) -> Source:
     """A folder may hold the publisher's archives, still packed."""
     folder = unzip_if_needed(data, request)
     archives = [
@@ -105,10 +113,10 @@ def _in_copy(data: Path, name: str, editions: Sequence[Edition], request: DataRe
     unpacked = [
         unzip_if_needed(path, request) for path in packed if not path.with_suffix("").is_dir()
     ]
-    return _among([folder, *unpacked], name, editions)
+    return _first_found([folder, *unpacked], name, editions)
 
 
-def _among(places: Sequence[Path], name: str, editions: Sequence[Edition]) -> Source:
+def _first_found(places: Sequence[Path], name: str, editions: Sequence[Edition]) -> Source:
     for edition in editions:
         if files := find(places, *edition.names):
             return Source(edition, files, places)
@@ -119,7 +127,9 @@ def _among(places: Sequence[Path], name: str, editions: Sequence[Edition]) -> So
     )
 
 
-def _allowed(benchmark: Benchmark, subset: str | None, split: str | None) -> Sequence[Edition]:
+def _matching_editions(
+    benchmark: Benchmark, subset: str | None, split: str | None
+) -> Sequence[Edition]:
     name, editions = benchmark.name, benchmark.editions
     if subset:
         editions = [each for each in editions if each.subset == subset.casefold()]
@@ -137,7 +147,9 @@ def _offer(given: str, choices: Sequence[str], noun: str, otherwise: str) -> str
     return f"{suggest(given, choices)} {listed}"
 
 
-def _default(benchmark: Benchmark, editions: Sequence[Edition], subset: str | None) -> Edition:
+def _default_edition(
+    benchmark: Benchmark, editions: Sequence[Edition], subset: str | None
+) -> Edition:
     if benchmark.needs_subset and not subset:
         raise UsageError(
             f"{benchmark.name} needs a subset, as in {benchmark.name}:{benchmark.subsets[0]}. "
@@ -149,16 +161,22 @@ def _default(benchmark: Benchmark, editions: Sequence[Edition], subset: str | No
 def _edition_of(
     file: Path, benchmark: Benchmark, editions: Sequence[Edition], subset: str | None
 ) -> Edition:
-    fitting = _fitting(file, benchmark, editions)
-    return fitting[0] if len(fitting) == 1 else _default(benchmark, fitting or editions, subset)
+    fitting = _editions_named_by(file, benchmark, editions)
+    return (
+        fitting[0]
+        if len(fitting) == 1
+        else _default_edition(benchmark, fitting or editions, subset)
+    )
 
 
-def _fitting(file: Path, benchmark: Benchmark, editions: Sequence[Edition]) -> list[Edition]:
+def _editions_named_by(
+    file: Path, benchmark: Benchmark, editions: Sequence[Edition]
+) -> list[Edition]:
     """Those that the file is named for. It must not be reported as another edition."""
-    bears = file.absolute().match
-    named = [each for each in benchmark.editions if any(map(bears, each.names))]
+    matches = file.absolute().match
+    named = [each for each in benchmark.editions if any(map(matches, each.names))]
     # Editions may share their vaguer names.
-    named = [each for each in named if bears(each.names[0])] or named
+    named = [each for each in named if matches(each.names[0])] or named
     fitting = [each for each in named if each in editions]
     if named and not fitting:
         raise UsageError(

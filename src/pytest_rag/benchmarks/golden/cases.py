@@ -60,12 +60,13 @@ def read_cases(
     """Documents go to `content`, and bad rows to `findings`."""
     places: dict[str, str] = {}
     in_doubt = []
+    mapped = [(role, name) for role, names in columns.roles.items() for name in names]
     gold_columns = [*columns.roles.get("answer", ()), *columns.roles.get("evidence", ())]
     for place, fields in records:
-        cells = {
-            role: {name: fields[name] for name in names if not is_blank(fields.get(name))}
-            for role, names in columns.roles.items()
-        }
+        cells: Cells = {}
+        for role, name in mapped:
+            if not is_blank(cell := fields.get(name)):
+                cells.setdefault(role, {})[name] = cell
         try:
             case = _case(cells, _labels(fields, columns.labels))
             if case.id and (first := places.setdefault(case.id, place)) != place:
@@ -101,7 +102,7 @@ def _case(cells: Cells, labels: dict[str, str]) -> Case:
 
 
 def _is_answerable(cells: Cells) -> bool:
-    if cells.get("answerable"):
+    if "answerable" in cells:
         is_negated = name_key(next(iter(cells["answerable"]))) in NEGATED
         return _first(cells, "answerable", as_flag) != is_negated
     # SQuAD 2.0 on the Hub marks an unanswerable question only by an empty list of spans.
@@ -130,8 +131,9 @@ def _add_documents(found: list[tuple[str, str]], case: Case, content: Content) -
 
 
 def _first(cells: Cells, role: str, parse: Callable[[Any], T]) -> T | None:
-    if not cells.get(role):
+    if role not in cells:
         return None
+    # The other cells are parsed too, since a bad one makes a bad row.
     first, *_ = [_parse(name, cell, parse) for name, cell in cells[role].items()]
     return first
 

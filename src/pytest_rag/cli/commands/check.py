@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
     print(printable("\n".join(lines)), flush=True)
     if findings.faults:
         count = plural(len(findings.faults), "bad row")
-        raise UsageError(f"{findings.source} has {count}, listed above. A run would refuse it.")
+        raise UsageError(f"{findings.source} has {count}, listed above. A run would reject it.")
     return 0
 
 

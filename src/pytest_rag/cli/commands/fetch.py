@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
             request = replace(request, data=None, split=options.split, corpus=None, columns={})
         paths = fetch(request, benchmarks)
         if not paths:
-            # A misspelt name needs no download either, and only loading tells it apart.
+            # A misspelled name needs no download either, and only loading tells it apart.
             load(request, benchmarks)
         for place in [*map(str, paths)] or ["nothing to download"]:
             print(printable(f"{request.benchmark}: {place}"))
