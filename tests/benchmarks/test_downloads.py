@@ -8,8 +8,8 @@ import pytest
 from huggingface_hub import constants
 
 from pytest_rag import UsageError
-from pytest_rag.benchmarks.definition import DataRequest, Download
-from pytest_rag.benchmarks.download import hub_client
+from pytest_rag.benchmarks.definition import DataRequest
+from pytest_rag.benchmarks.download import Download, hub_client
 from pytest_rag.benchmarks.download.cache import obtain
 from pytest_rag.benchmarks.loading import fetch
 from pytest_rag.benchmarks.registry import known

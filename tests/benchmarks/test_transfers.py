@@ -8,8 +8,7 @@ import time
 import pytest
 
 from pytest_rag import UsageError
-from pytest_rag.benchmarks.definition import Download
-from pytest_rag.benchmarks.download import transfers
+from pytest_rag.benchmarks.download import Download, transfers
 from pytest_rag.benchmarks.download.cache import obtain
 from support.hub import COMMIT, reply, serve, sha256, silent_port
 from support.layouts import lines

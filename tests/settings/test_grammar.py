@@ -38,8 +38,8 @@ def test_gates(text, metric, details):
 @pytest.mark.parametrize(
     ("parse", "text", "phrase"),
     [
-        (parse_gate, "f1", "a shell eats"),
-        (parse_threshold, "f1(style=squad)", "a shell eats"),
+        (parse_gate, "f1", "a shell takes"),
+        (parse_threshold, "f1(style=squad)", "a shell takes"),
         (parse_gate, "f1>0.5", "'>' is not one of"),
         (parse_gate, "f1==0.5", "'==' is not one of"),
         (parse_gate, "f1=>0.5", "'=>' is not one of"),

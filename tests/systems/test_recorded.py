@@ -156,7 +156,7 @@ def test_right_responses_in_a_file_of_the_golden_file_s_name_are_responses(respo
 
 
 def test_the_golden_file_s_gold_is_never_a_response(responses):
-    with pytest.raises(UsageError, match="'answer' holds the gold answers"):
+    with pytest.raises(UsageError, match="'answer' holds gold answers"):
         responses("golden.jsonl", GOLDEN)
     rows = [{"question": "Where?", "answer": ["Paris"], "doc_ids": ["g"], "retrieved_ids": ["d1"]}]
     assert responses("golden.jsonl", rows, golden=rows) == [ID_ONLY]
@@ -176,7 +176,7 @@ def test_the_golden_file_s_gold_is_never_a_response(responses):
 def test_no_column_is_both_the_gold_and_the_response(tmp_path, rows, columns):
     rows = [{"question": f"Q{number}?", **row} for number, row in enumerate(rows)]
     path = saved(tmp_path, "golden.jsonl", rows)
-    with pytest.raises(UsageError, match="holds the gold answers or evidence"):
+    with pytest.raises(UsageError, match="holds gold answers or evidence"):
         recorded_system(path, loaded(path, columns=columns), [])
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.definition import (
-    SHARED,
     Benchmark,
     Contents,
     DataRequest,
@@ -22,6 +21,9 @@ from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case, Query
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.model.dataset import BenchmarkInfo, Dataset
+
+SHARED = "all"
+"""The name of a corpus that every case sees."""
 
 
 def assemble(

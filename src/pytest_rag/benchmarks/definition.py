@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
 
 Scope = Literal["pooled", "per-question"]
-
-SHARED = "all"
-"""The name of a corpus that every case sees."""
 
 
 @dataclass(frozen=True)
@@ -33,19 +31,6 @@ class DataRequest:
     """Decides the headline metric of a file with long gold answers."""
     downloads: Path | None = None
     """Where downloads are kept, if not in the user's cache folder."""
-
-
-@dataclass(frozen=True)
-class Download:
-    """A file of a Hugging Face data set at one commit, or else at any of `urls`."""
-
-    path: str
-    repository: str = ""
-    revision: str = ""
-    urls: Sequence[str] = ()
-    checksum: str = ""
-    """SHA-256, or MD5 where the publisher gives no other."""
-    size: int | None = None
 
 
 @dataclass(frozen=True)

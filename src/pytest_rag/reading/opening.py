@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pytest_rag.base.errors import UsageError, suggest
-from pytest_rag.reading.findings import Findings
+from pytest_rag.reading.findings import Findings, some
 
 # Every limit in this package is well above what the largest real benchmark needs.
 MB = 1_000_000
@@ -25,7 +25,7 @@ DETECTED_BYTES = 16 * MB
 _GZIP = b"\x1f\x8b"
 _LFS_POINTER = b"version https://git-lfs"
 _UTF_8 = "utf-8-sig"
-_NON_ASCII_WORD = re.compile(r"\w{0,20}[^\x00-\x7f][^\s,;]{0,20}")
+_NON_ASCII_WORD = re.compile(r"\w{0,20}?([^\x00-\x7f])[^\s,;]{0,20}")
 
 
 @contextmanager
@@ -92,8 +92,9 @@ def detect_encoding(data: bytes, findings: Findings | None = None) -> str:
         return encoding
     if not encoding or findings is None:
         raise UnicodeError
-    found = _NON_ASCII_WORD.finditer(data.decode(encoding))
-    words = ", ".join(repr(word[0]) for word in islice(found, 5))
+    # A word for each letter, since a wrong code page may get most letters right.
+    found = islice(_NON_ASCII_WORD.finditer(data.decode(encoding)), 10_000)
+    words = some(list({word[1]: repr(word[0]) for word in found}.values()), 10)
     findings.notice(
         f"it is not UTF-8 and was read as {encoding}, which gives {words}. "
         "If any of that is wrong, save the file again as UTF-8."

@@ -14,8 +14,8 @@ from tempfile import mkdtemp
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import file_hash
-from pytest_rag.benchmarks.definition import DataRequest, Download
-from pytest_rag.benchmarks.download import hub_client, transfers
+from pytest_rag.benchmarks.definition import DataRequest
+from pytest_rag.benchmarks.download import Download, hub_client, transfers
 from pytest_rag.benchmarks.download.transfers import TransferFailure
 from pytest_rag.model.base import digest
 

@@ -11,9 +11,9 @@ from pydantic import AliasPath, BaseModel, Field
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import replacing
 from pytest_rag.base.text import one_line
-from pytest_rag.benchmarks.definition import DataRequest, Download, Edition, Source
+from pytest_rag.benchmarks.definition import DataRequest, Edition, Source
+from pytest_rag.benchmarks.download import Download, hub_client, hub_files
 from pytest_rag.benchmarks.download import cache as downloads
-from pytest_rag.benchmarks.download import hub_client, hub_files
 from pytest_rag.benchmarks.download.cache import cache_folder
 from pytest_rag.benchmarks.download.locating import pick_split, unzip_if_needed
 from pytest_rag.benchmarks.download.transfers import TransferFailure

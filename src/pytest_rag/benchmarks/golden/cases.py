@@ -23,14 +23,7 @@ from pytest_rag.benchmarks.golden.columns import Columns
 from pytest_rag.benchmarks.golden.names import NEGATED
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
-from pytest_rag.reading.cells import (
-    SHEET_ERROR,
-    as_flag,
-    as_text,
-    is_blank,
-    name_key,
-    unpacked,
-)
+from pytest_rag.reading.cells import SHEET_ERROR, as_flag, as_text, is_blank, name_key, unpacked
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 

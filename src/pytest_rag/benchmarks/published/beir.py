@@ -8,16 +8,9 @@ from pydantic import AliasChoices, Field
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line, plural
-from pytest_rag.benchmarks.definition import (
-    SHARED,
-    Benchmark,
-    Contents,
-    DataRequest,
-    Download,
-    Edition,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.assembly import SHARED
+from pytest_rag.benchmarks.definition import Benchmark, Contents, DataRequest, Edition, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.download.locating import find, pick_split, unzip_if_needed
 from pytest_rag.benchmarks.published.layouts import Filled, Layout, read_rows
 from pytest_rag.model.case import Case

@@ -4,15 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.definition import (
-    SHARED,
-    Benchmark,
-    Contents,
-    DataRequest,
-    Edition,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.assembly import SHARED
+from pytest_rag.benchmarks.definition import Benchmark, Contents, DataRequest, Edition, Row, Source
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.reading.records import read_records

@@ -5,15 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.definition import (
-    Benchmark,
-    Contents,
-    Download,
-    Edition,
-    Problem,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Problem, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.published.layouts import (
     Filled,
     Layout,

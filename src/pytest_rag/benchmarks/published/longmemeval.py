@@ -6,7 +6,8 @@ an unanswerable question ends in _abs. Neither mark reaches the system.
 
 from pydantic import model_validator
 
-from pytest_rag.benchmarks.definition import Benchmark, Contents, Download, Edition, Row, Source
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.published.layouts import Filled, Layout, read_rows
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case

@@ -4,16 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from pytest_rag.benchmarks.definition import (
-    SHARED,
-    Benchmark,
-    Contents,
-    Download,
-    Edition,
-    Problem,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.assembly import SHARED
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Problem, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.download.locating import find
 from pytest_rag.benchmarks.published.layouts import Filled, Layout, answer_style, read_rows
 from pytest_rag.model.case import Case

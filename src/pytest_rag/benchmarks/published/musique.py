@@ -8,13 +8,13 @@ from pytest_rag.benchmarks.assembly import id_for
 from pytest_rag.benchmarks.definition import (
     Benchmark,
     Contents,
-    Download,
     Edition,
     LeftOut,
     Row,
     Scope,
     Source,
 )
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.published.layouts import (
     Filled,
     Layout,

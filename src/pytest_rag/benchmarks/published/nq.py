@@ -12,15 +12,8 @@ from urllib.parse import parse_qs
 
 from pydantic import AliasPath, Field, field_validator
 
-from pytest_rag.benchmarks.definition import (
-    Benchmark,
-    Contents,
-    Download,
-    Edition,
-    LeftOut,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, LeftOut, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.published.layouts import (
     Filled,
     Layout,

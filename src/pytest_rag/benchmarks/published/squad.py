@@ -4,16 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.assembly import id_for
-from pytest_rag.benchmarks.definition import (
-    SHARED,
-    Benchmark,
-    Contents,
-    Download,
-    Edition,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.assembly import SHARED, id_for
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.published.layouts import Filled, Layout, answer_style, validate
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document

@@ -12,15 +12,8 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.benchmarks.definition import (
-    Benchmark,
-    Contents,
-    Download,
-    Edition,
-    LeftOut,
-    Row,
-    Source,
-)
+from pytest_rag.benchmarks.definition import Benchmark, Contents, Edition, LeftOut, Row, Source
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.download.locating import find
 from pytest_rag.benchmarks.published.layouts import Layout, validate
 from pytest_rag.model.case import Case

@@ -9,13 +9,13 @@ from pydantic import AliasChoices, BeforeValidator, Field, JsonValue
 from pytest_rag.benchmarks.definition import (
     Benchmark,
     Contents,
-    Download,
     Edition,
     Problem,
     Row,
     Scope,
     Source,
 )
+from pytest_rag.benchmarks.download import Download
 from pytest_rag.benchmarks.published.layouts import (
     Filled,
     Layout,
