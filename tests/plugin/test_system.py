@@ -117,13 +117,13 @@ def test_a_call_that_never_returns_times_out_and_the_process_ends(project, kind,
     run = project.run(
         BENCHMARK, "--rag-timeout=0.1", f"--rag-concurrency={concurrency}", subprocess=True
     )
-    assert "no reply within 0.1 s" in run.agrees("failed").cases["c0"]["error"]
+    assert "no response within 0.1 s" in run.agrees("failed").cases["c0"]["error"]
 
 
 def test_the_timeout_covers_reading_a_stream(project):
     quiz.prepare(project, 1, "return {'contexts': (time.sleep(600) for _ in 'x')}")
     run = project.run(BENCHMARK, "--rag-timeout=0.1", "--rag-concurrency=2").agrees("failed")
-    assert "no reply within" in run.cases["c0"]["error"]
+    assert "no response within" in run.cases["c0"]["error"]
 
 
 def test_bm25_is_refused_a_benchmark_with_nothing_to_search(project):

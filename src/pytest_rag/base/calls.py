@@ -48,11 +48,19 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("a coroutine that needs the event loop must go through on_loop")
 
 
-def start(coroutine: Awaitable[T]) -> Future[T]:
-    return _schedule(coroutine, _OWN_LOOP)
+def start(coroutine: Coroutine[Any, Any, T], here: bool = False) -> Future[T]:
+    """Start it on the package's loop or, if `here` is set, run it to its end on this thread."""
+    if not here:
+        return _schedule(coroutine, _OWN_LOOP)
+    future: Future[T] = Future()
+    try:
+        future.set_result(run(coroutine))
+    except BaseException as error:  # noqa: BLE001 - raised again by whoever waits
+        future.set_exception(error)
+    return future
 
 
-async def on_loop(coroutine: Awaitable[T]) -> T:
+async def on_loop(coroutine: Coroutine[Any, Any, T]) -> T:
     """Await a coroutine that uses asyncio itself, also from one that `run` is running."""
     return await (coroutine if _is_on_own_loop() else _wait_or_cancel(start(coroutine), None))
 

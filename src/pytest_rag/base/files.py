@@ -44,6 +44,11 @@ def file_hash(path: Path, algorithm: str = "sha256") -> str:
     return content.hexdigest()
 
 
+def portable_path(path: Path, root: Path) -> str:
+    """A path that holds on another machine, if it lies within the project."""
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
 def unwritable(path: Path, error: OSError) -> UsageError:
     return UsageError(
         f"Can't write {path}: {error.strerror or error}. "

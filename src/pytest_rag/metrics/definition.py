@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One reply to one case."""
+    """One repeat of one case, with the system's response."""
 
     case: Case
     response: Response
     latency: float | None = None
     repeat: int = 0
+    has_answer: bool = True
+    """False where the system was asked only to retrieve."""
+    is_reused: bool = False
+    """An earlier run paid for it."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Setup:
 
 
 class MetricFailure(Exception):
-    """A metric has no value for this reply. Its message becomes the score's reason."""
+    """A metric has no value for this response. Its message becomes the score's reason."""
 
     def __init__(self, cause: str, usage: JudgeUsage | None = None) -> None:
         super().__init__(cause)
@@ -80,7 +84,7 @@ class Scorer:
     depth: int | None = None
     """How many contexts it reads, where its own cut-off doesn't say."""
     judge_calls: int = 0
-    """The most that one reply costs, retries aside. Above 0, the metric is a judged one."""
+    """The most that one response costs, retries aside. Above 0, the metric is a judged one."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""What a system replies."""
+"""What a system returns."""
 
+import json
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
+from pytest_rag.base.text import well_formed
 from pytest_rag.model.base import Frozen, Text
 from pytest_rag.model.lists import listed
 
@@ -75,13 +77,25 @@ class Response(Frozen):
 
     @field_validator("contexts", mode="before")
     @classmethod
-    def _understand_contexts(cls, contexts: Any) -> list[Context]:
+    def _read_contexts(cls, contexts: Any) -> list[Context]:
         return [] if contexts is None else list(map(_as_context, listed(contexts, ranked=True)))
 
     @field_validator("citations", mode="before")
     @classmethod
-    def _understand_citations(cls, citations: Any) -> list[Any]:
+    def _read_citations(cls, citations: Any) -> list[Any]:
         return listed(citations)
+
+
+def json_metadata(response: Response) -> dict[str, Any]:
+    """The metadata as a report can store it."""
+    if not response.metadata:
+        return {}
+    try:
+        text = json.dumps(response.metadata, default=repr, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        return {"unreadable": f"the metadata is not JSON data: {error}"}
+    data: dict[str, Any] = json.loads(well_formed(text), parse_constant=lambda _: None)
+    return data
 
 
 def _as_context(value: Any) -> Context:

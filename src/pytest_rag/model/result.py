@@ -1,10 +1,13 @@
 """What happened to one case."""
 
-from typing import Literal
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
 from pytest_rag.model.base import Frozen, Text
+from pytest_rag.model.case import Case
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import Score
 
@@ -31,7 +34,7 @@ class CaseResult(Frozen):
     """The pytest item that reruns the case."""
 
     answer: str | None = None
-    """Null when the system gave no reply, or was asked only to retrieve."""
+    """Null when the system gave no response, or was asked only to retrieve."""
     contexts: list[Context] = Field(default_factory=list)
     citations: list[str | tuple[str, int]] = Field(default_factory=list)
     abstained: bool | None = None
@@ -65,6 +68,33 @@ class CaseResult(Frozen):
     flaky: bool = False
     """Its scores varied between repeats."""
     reused: bool = False
-    """Its reply is that of an earlier run, which this one resumed."""
+    """Its response is that of an earlier run, which this one resumed."""
     reruns: int = 0
     """How often another plugin ran its test again."""
+
+
+def not_run(case: Case) -> CaseResult:
+    names = (
+        "id",
+        "question",
+        "expected",
+        "relevant",
+        "answerable",
+        "must_pass",
+        "labels",
+        "corpus",
+    )
+    fields = {name: getattr(case, name) for name in names}
+    return updated(_empty(), {**fields, "evidence": case.grounds, "row_hash": case.row_hash()})
+
+
+def updated(result: CaseResult, fields: Mapping[str, Any]) -> CaseResult:
+    """Shares each value that stays equal: with many cases, copies would fill the memory."""
+    known = vars(result)
+    changes = {name: value for name, value in fields.items() if value != known[name]}
+    return result.model_copy(update=changes) if changes else result
+
+
+@cache
+def _empty() -> CaseResult:
+    return CaseResult(id="", question="")

@@ -3,203 +3,235 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import pytest
 
-from pytest_rag.base.errors import UsageError
-from pytest_rag.base.text import one_line
+from pytest_rag.base.text import one_line, printable
 from pytest_rag.benchmarks.loading import fetch
-from pytest_rag.model.report import Report
-from pytest_rag.model.result import CaseResult
-from pytest_rag.plugin.gates import log_verdict
-from pytest_rag.plugin.keys import SWITCHBOARD
-from pytest_rag.plugin.ledger import Ledger
-from pytest_rag.plugin.link import Manifest
-from pytest_rag.plugin.options import retire_report
-from pytest_rag.plugin.reporting import decided
-from pytest_rag.plugin.run import Run, refusal, refusing
-from pytest_rag.plugin.scheduling import extend_scheduler
-from pytest_rag.plugin.switchboard import Switchboard
+from pytest_rag.model.report import GateResult, Report, RunInfo
+from pytest_rag.plugin import internals
+from pytest_rag.plugin.channels import CHANNELS, WorkerChannels
+from pytest_rag.plugin.invocation import Invocation, as_usage_error, retire_report, usage_error
+from pytest_rag.plugin.item_reports import ItemReports
+from pytest_rag.plugin.link import CollectedSuite, Collection
 from pytest_rag.reports.folder import retire
-from pytest_rag.run.finish import STOPPED_EARLY, publish
+from pytest_rag.run.finish import SuiteResults, finish, responses_needed
 from pytest_rag.run.options import data_request
-from pytest_rag.run.resume import still_needed
-from pytest_rag.store.responses import finish
 from pytest_rag.verdict.decision import exit_code
-from pytest_rag.verdict.early import EarlyStop
-
-_LAST_FAILED = "cache/lastfailed"
 
 
 class Controller:
     """Also the link of a process that runs its cases itself."""
 
-    queue: Sequence[int] | None = None
+    given: Sequence[int] | None = None
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, invocation: Invocation) -> None:
         self.report: Report | None = None
         self.folder: Path | None = None
         """Set once the report is written."""
-        self._run = run
-        self._config = run.config
-        self._manifest: Manifest | None = None
-        self._ledgers: list[Ledger] = []
-        self._by_item: dict[str, Ledger] = {}
-        self._early_stops: dict[Ledger, EarlyStop] = {}
-        self._stop: str | None = None
-        self._refusal: str | None = None
+        self.stop_reason: str | None = None
+        self._invocation = invocation
+        self._config = invocation.config
+        self._collection: Collection | None = None
+        self._suites: dict[ItemReports, SuiteResults] = {}
+        self._by_item: dict[str, ItemReports] = {}
+        self._error: str | None = None
         self._has_started = False
 
     def owns(self, node_id: str) -> bool:
         return node_id in self._by_item
 
-    def announce(self, manifest: Manifest) -> None:
-        """Every worker announces what it collected. The first is believed."""
-        if self._manifest is None:
-            self._manifest = manifest
-            self._open_ledgers(manifest)
-            if self._switchboard:
-                self._guide_scheduler(self._switchboard, manifest)
-        elif _fingerprints(manifest) != _fingerprints(self._manifest):
-            self.refuse("The workers hold different data or metrics. Give each the same files.")
+    def read_inbox(self) -> None:
+        while self._channels and self._channels.inbox:
+            kind, content = self._channels.inbox.popleft()
+            if kind == "collection":
+                self.announce(Collection.model_validate_json(content))
+            else:
+                self.reject(content)
 
-    def refuse(self, message: str) -> None:
-        self._refusal = self._refusal or message
-        self._halt("pytest-rag can't go on")
+    def announce(self, collection: Collection) -> None:
+        """Every worker announces what it collected. The first is used."""
+        if self._collection is None:
+            self._collection = collection
+            for collected in collection.suites:
+                self._add_suite(collected, len(collection.suites))
+            if self._channels and collection.suites:
+                self._guide_scheduler(self._channels, collection.suites)
+        elif _fingerprints(collection) != _fingerprints(self._collection):
+            self.reject("The workers hold different data or metrics. Give each the same files.")
+
+    def reject(self, message: str) -> None:
+        self._error = self._error or message
+        self._stop("pytest-rag can't go on")
         retire_report(self._config)
-        if self._switchboard and not self._has_started:
-            raise refusal(message)
-
-    def stop_reason(self) -> str | None:
-        return self._stop
+        if self._channels and not self._has_started:
+            raise usage_error(message)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         """Download before any worker starts, unless the given paths may leave the benchmark out."""
-        run = self._run
-        if run.requests:
+        invocation, settings = self._invocation, self._invocation.settings
+        if invocation.requests:
             retire_report(self._config)
-        if run.is_explicit("benchmark") or (run.settings.benchmark and not run.has_paths):
-            with refusing():
-                fetch(data_request(run.settings), run.catalog.benchmarks)
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
-        """A gate is no item, so --lf can try it again only by running its whole suite."""
-        cache = getattr(self._config, "cache", None)
-        if not (cache and self.report):
-            return
-        again = [
-            node_id
-            for ledger, suite in zip(self._ledgers, self.report.suites, strict=True)
-            if any(gate.blocks for gate in suite.gates)
-            for node_id in (*ledger.listing.items, *ledger.listing.left_out)
-        ]
-        if again:
-            cache.set(_LAST_FAILED, cache.get(_LAST_FAILED, {}) | dict.fromkeys(again, True))
+        if invocation.is_explicit("benchmark") or (settings.benchmark and not invocation.has_paths):
+            with as_usage_error():
+                fetch(data_request(settings), invocation.catalog.benchmarks)
 
     def pytest_runtest_logstart(self) -> None:
-        if self._ledgers and self._run.runs_tests:
+        if self._suites and self._invocation.runs_tests:
             self._start()
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        ledger = self._by_item.get(report.nodeid)
-        if ledger and (case := ledger.enter(report)):
-            self._observe(ledger, case)
-        distribution = self._config.pluginmanager.get_plugin("dsession")
-        if distribution and distribution.shouldstop and self._ledgers:
+        reports = self._by_item.get(report.nodeid)
+        if (
+            reports
+            and (case := reports.add(report))
+            and (reason := self._suites[reports].add(case))
+        ):
+            self._stop(reason)
+        if (
+            self._channels
+            and self._suites
+            and (reason := internals.xdist_stop_reason(self._config))
+        ):
             # xdist's own signal to stop waits at the back of each worker's queue.
-            self._tell_workers_to_stop(str(distribution.shouldstop))
+            self._channels.send_stop(reason)
 
     def end(self, session: pytest.Session, ending: BaseException | None) -> None:
         """`ending` is the exception that pytest's loop ended with."""
-        if self._refusal:
-            raise refusal(self._refusal)
-        unmet = self._manifest.unmet if self._manifest else []
-        if not self._run.runs_tests or (not unmet and all(e.is_off for e in self._ledgers)):
+        self.read_inbox()
+        if self._error:
+            raise usage_error(self._error)
+        invocation, unmet = self._invocation, self._collection.unmet if self._collection else []
+        if not invocation.runs_tests or (not unmet and all(each.is_off for each in self._suites)):
             return
-        self._tell_workers_to_stop("the run has ended")
+        if self._channels:
+            self._channels.send_stop("the run has ended")
         self._start()
-        report = self.report = decided(self._run, self._ledgers, self._interruption(ending), unmet)
-        log_verdict(session, report, [ledger.listing.module for ledger in self._ledgers])
-        self._publish(report)
-        self._finish_replies(report)
+        results, folder = self._results(), invocation.settings.report_dir
+        with as_usage_error():
+            info = self._run_info(ending, unmet)
+            report = finish(invocation.run, results, info, folder, partial(self._log, session))
+        self.folder = folder
+        if self._channels:
+            self._channels.send_finished(responses_needed(report, results))
         if isinstance(ending, pytest.exit.Exception) and ending.returncode == 0:
             ending.returncode = exit_code(report)
-        if self._stop and type(ending).__name__ == "Interrupted":
-            raise session.Failed(self._stop)  # xdist calls every stop an interruption.
+        if self.stop_reason:
+            internals.fail_if_interrupted_by_xdist(session, ending, self.stop_reason)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        """A gate is no item, so --lf can try it again only by running its whole suite."""
+        for reports, suite in zip(
+            self._suites, self.report.suites if self.report else (), strict=False
+        ):
+            if any(gate.blocks for gate in suite.gates):
+                items = [*reports.collected.items, *reports.collected.left_out]
+                internals.add_to_last_failed(self._config, items)
 
     @property
-    def _switchboard(self) -> Switchboard | None:
-        return self._config.stash.get(SWITCHBOARD, None)
+    def _channels(self) -> WorkerChannels | None:
+        return self._config.stash.get(CHANNELS, None)
 
-    def _open_ledgers(self, manifest: Manifest) -> None:
-        for listing in manifest.listings:
-            ledger = Ledger(listing, self._config)
-            self._ledgers.append(ledger)
-            self._by_item.update(dict.fromkeys(listing.items, ledger))
-            if listing.baseline and listing.suite.rules.stop_early:
-                suites = len(manifest.listings)
-                self._early_stops[ledger] = EarlyStop(listing.suite, listing.baseline, suites)
+    def _add_suite(self, collected: CollectedSuite, suites_in_run: int) -> None:
+        reports = ItemReports(collected, self._config)
+        self._by_item.update(dict.fromkeys(collected.items, reports))
+        self._suites[reports] = SuiteResults(
+            collected.suite,
+            collected.baseline,
+            self._config.rootpath / collected.save_to if collected.save_to else None,
+            collected.resumes,
+            collected.is_part,
+            suites_in_run,
+        )
 
-    def _guide_scheduler(self, switchboard: Switchboard, manifest: Manifest) -> None:
-        listings = manifest.listings
-        if listings and self._config.getoption("dist") == "each":
-            self.refuse("--dist=each would pay for every case on every worker. Drop it.")
-        switchboard.window = max((each.window for each in listings if each.window), default=None)
-        switchboard.units = {
-            item: (listing.suite.id, unit)
-            for listing in listings
-            for item, (_, unit) in listing.items.items()
+    def _guide_scheduler(self, channels: WorkerChannels, suites: list[CollectedSuite]) -> None:
+        if self._config.getoption("dist") == "each":
+            self.reject("--dist=each would pay for every case on every worker. Drop it.")
+        window = max((each.window for each in suites if each.window), default=None)
+        units = {
+            item: (each.suite.id, unit) for each in suites for item, (_, unit) in each.items.items()
         }
-        if switchboard.units:
-            extend_scheduler(self._config)
+        if units:
+            internals.extend_scheduler(self._config, units, window, channels.send_given)
 
     def _start(self) -> None:
         if not self._has_started:
             self._has_started = True
-            self._run.planner.git  # noqa: B018 - as it is before the system can write any file
-            with refusing():
-                retire(self._run.settings.report_dir, self._run.catalog.reports)
+            self._invocation.run.git  # noqa: B018 - as it is before the system can write any file
+            with as_usage_error():
+                retire(self._invocation.settings.report_dir, self._invocation.catalog.reports)
 
-    def _observe(self, ledger: Ledger, case: CaseResult) -> None:
-        if case.error_kind == "halt":
-            self._halt(one_line(case.error or "", 500))
-        elif ledger in self._early_stops and self._early_stops[ledger].observe(case):
-            self._halt(STOPPED_EARLY)
+    def _stop(self, reason: str) -> None:
+        self.stop_reason = self.stop_reason or reason
+        if self._channels:
+            self._channels.send_stop(reason)
 
-    def _halt(self, reason: str) -> None:
-        self._stop = self._stop or reason
-        self._tell_workers_to_stop(reason)
+    def _results(self) -> list[SuiteResults]:
+        mode = self._config.getoption("dist", "no")
+        for reports, results in self._suites.items():
+            results.cases.update(reports.results_so_far())
+            notices = [*results.suite.notices]
+            notices += [each for each in self._invocation.notices() if each not in notices]
+            if reports.collected.window and mode not in ("no", "load"):
+                notices.append(f"Under --dist={mode} each worker asks one case at a time.")
+            results.suite = results.suite.model_copy(update={"notices": notices})
+        return list(self._suites.values())
 
-    def _tell_workers_to_stop(self, reason: str) -> None:
-        if self._switchboard:
-            self._switchboard.tell_stop(reason)
+    def _run_info(self, ending: BaseException | None, unmet: list[str]) -> RunInfo:
+        interrupted = None
+        if not all(each.is_finished for each in self._suites):
+            cause = one_line(str(ending or "")) or ("Ctrl-C" if ending else "its workers were lost")
+            interrupted = self.stop_reason or cause
+        infos = (info for each in self._suites.values() for info in each.suite.metrics.values())
+        rerun = self._invocation.rerun_command(judged=any(info.judged for info in infos))
+        info = self._invocation.run.info(interrupted)
+        return info.model_copy(update={"rerun": rerun, "unmet": unmet})
 
-    def _interruption(self, ending: BaseException | None) -> str | None:
-        if all(ledger.is_finished for ledger in self._ledgers):
-            return None
-        cause = one_line(str(ending or "")) or ("Ctrl-C" if ending else "its workers were lost")
-        return self._stop or cause
+    def _log(self, session: pytest.Session, report: Report) -> None:
+        """Log each rule on a suite as a test, so that the exit code and JUnit XML agree with it.
 
-    def _publish(self, report: Report) -> None:
-        with refusing():
-            publish(report, self._run.settings.report_dir, self._run.catalog)
-        self.folder = self._run.settings.report_dir
-
-    def _finish_replies(self, report: Report) -> None:
-        needed: dict[str, bool] = {}
-        for ledger, suite in zip(self._ledgers, report.suites, strict=True):
-            needed |= still_needed(report, suite, ledger.listing.is_part, ledger.listing.resumes)
-        if self._switchboard:
-            self._switchboard.tell_finished(needed)
-        try:
-            finish(self._run.planner.store, report.run.id, needed)
-        except UsageError as error:
-            self._run.say(f"pytest-rag: {error}")
+        A gate can't be an ordinary item: under xdist it would see only one worker's results.
+        """
+        self.report = report
+        modules = [each.collected.module for each in self._suites]
+        for suite, module in zip(report.suites, modules, strict=True):
+            for gate in suite.gates:
+                _log_gate(session, module, gate, f"{suite.id}-" if len(modules) > 1 else "")
+        module = next(iter(modules), "pytest-rag")
+        collected, failed = internals.test_counts(session)
+        if exit_code(report) and not failed:
+            # Whatever another plugin made of the items, as with an xfail mark, red stays red.
+            gate = GateResult(rule="verdict", verdict="failed", detail=report.reason, blocks=True)
+            _log_gate(session, module, gate)
+        elif not collected:
+            gate = GateResult(rule="shard", verdict="skipped", detail="no case fell to this shard")
+            _log_gate(session, module, gate)
 
 
-def _fingerprints(manifest: Manifest) -> list[object]:
-    return [(each.suite.benchmark, each.suite.metrics, each.baseline) for each in manifest.listings]
+def _fingerprints(collection: Collection) -> list[object]:
+    return [(each.suite.benchmark, each.suite.metrics, each.baseline) for each in collection.suites]
+
+
+def _log_gate(session: pytest.Session, module: str, gate: GateResult, prefix: str = "") -> None:
+    name = f"rag_gate[{one_line(prefix + gate.rule).replace('::', ':')}]"
+    node_id, location = f"{module}::{name}", (module, None, name)
+    message = printable(f"{gate.rule}: {gate.detail}")
+    explanations = {"passed": None, "failed": message, "skipped": (module, 0, message)}
+    hook = session.config.hook
+    internals.count_one_more_test(session)
+    hook.pytest_runtest_logstart(nodeid=node_id, location=location)
+    for when in ("setup", "call", "teardown"):
+        outcome: Literal["passed", "failed", "skipped"] = "passed"
+        if when == "call":
+            outcome = "failed" if gate.blocks else gate.verdict
+        report = pytest.TestReport(
+            node_id, location, {"rag": 1}, outcome, explanations[outcome], when
+        )
+        hook.pytest_runtest_logreport(report=report)
+    hook.pytest_runtest_logfinish(nodeid=node_id, location=location)

@@ -11,26 +11,26 @@ import pytest
 
 from pytest_rag.base.files import ensure_untracked_folder, replacing, unwritable
 from pytest_rag.plugin.internals import system_fixture
-from pytest_rag.plugin.run import Run
+from pytest_rag.plugin.invocation import Invocation
 from pytest_rag.run.git import STUB_FILE, STUB_TEXT
-from pytest_rag.run.session import GENERATED_TEST
+from pytest_rag.run.plan import GENERATED_TEST
 
 JUDGE_TEST = f"{GENERATED_TEST}_judge"
 
 
 class GeneratedModule(pytest.Module):
-    """Stands on a real file, or node ids would not work as arguments; a conftest if it can."""
+    """Listed under a real file, a conftest if possible, so that its node ids work as arguments."""
 
     filled = True
     suite_prefix = ""
-    has_judged_metrics: Callable[[GeneratedModule], bool]
+    is_judged: Callable[[], bool]
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
         self.obj = ModuleType(self.path.stem)
         if not self.filled:
             return []
         items = self._items(GENERATED_TEST, pytest.mark.rag)
-        if self.has_judged_metrics(self):
+        if self.is_judged():
             items += self._items(
                 JUDGE_TEST, pytest.mark.rag, pytest.mark.rag_judge, pytest.mark.slow
             )
@@ -55,17 +55,17 @@ class GeneratedModule(pytest.Module):
         return items
 
 
-class Anchors:
-    """Finds the files on which the generated tests stand."""
+class HostFiles:
+    """Finds the files that the generated tests are listed under."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._config = run.config
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._config = invocation.config
         self.folders: dict[Path, pytest.Collector] = {}
 
     @property
     def stub(self) -> Path:
-        root, folder = self._config.rootpath, self._run.settings.report_dir
+        root, folder = self._config.rootpath, self._invocation.settings.report_dir
         return (folder if folder.is_relative_to(root) else root / "rag-report") / STUB_FILE
 
     def could_be(self, path: Path) -> bool:
@@ -80,7 +80,7 @@ class Anchors:
         for path in sorted(self._conftests(), key=lambda path: (len(path.parts), path)):
             folder = self.folders[path.parent]
             fixture = "named" if self._system_is_named else system_fixture(folder)
-            if fixture and (not self._run.has_paths or self._paths_reach(path)):
+            if fixture and (not self._invocation.has_paths or self._paths_reach(path)):
                 by_fixture.setdefault(fixture, (path, folder))
         if by_fixture:
             return list(by_fixture.values())
@@ -98,7 +98,7 @@ class Anchors:
 
     @property
     def _system_is_named(self) -> bool:
-        return bool(self._run.settings.system or self._run.settings.answers)
+        return bool(self._invocation.settings.system or self._invocation.settings.answers)
 
     def _conftests(self) -> Iterator[Path]:
         for plugin in self._config.pluginmanager.get_plugins():
@@ -111,16 +111,16 @@ class Anchors:
         """Started in a subfolder, pytest may never have seen the conftest with the system."""
         has_system = self._system_is_named or system_fixture(root)
         is_at_root = self._config.invocation_params.dir == self._config.rootpath
-        if not self._run.has_paths and (has_system or is_at_root):
+        if not self._invocation.has_paths and (has_system or is_at_root):
             return True
         return self._paths_reach(self._config.rootpath / STUB_FILE) or self._paths_reach(self.stub)
 
     def _paths_reach(self, path: Path) -> bool:
         """A folder below a conftest reaches it only when this very run asks for a suite."""
-        outright = bool(self._run.requests)
+        is_requested = bool(self._invocation.requests)
         return any(
             path.is_relative_to(named)
-            or (outright and named.is_dir() and named.is_relative_to(path.parent))
+            or (is_requested and named.is_dir() and named.is_relative_to(path.parent))
             for named, _ in self._arguments()
         )
 

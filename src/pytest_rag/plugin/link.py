@@ -1,4 +1,4 @@
-"""What a process that runs cases tells the one that decides, results aside."""
+"""What a process that runs cases tells the one that decides."""
 
 from __future__ import annotations
 
@@ -13,77 +13,63 @@ RESULT_ATTRIBUTE = "rag_result"
 """A result travels as one JSON string under this name, on its item's report."""
 
 
-class Listing(Frozen):
-    """A suite before it runs. xdist's controller collects nothing, so this is all it knows."""
+class CollectedSuite(Frozen):
+    """xdist's controller collects nothing, so this is all that it knows of a suite."""
 
     suite: Suite
     baseline: BaselineSuite | None
     save_to: str | None
+    resumes: bool
+    is_part: bool
     module: str
     """The node id of the file under which its gates are logged."""
     items: dict[str, tuple[str, str]]
     """For each selected item, by node id: its case, and the unit that stays on one worker."""
     left_out: list[str]
     """The node ids of its other items."""
-    is_part: bool
-    """Some of its cases are not selected, shards aside."""
-    resumes: bool
     window: int | None
     """How many items a worker should hold at a time, if that matters."""
     may_be_skipped: bool
-    """Nothing is lacking if every one of its items is skipped."""
+    """Nothing is missing if every one of its items is skipped."""
 
 
-class Manifest(Frozen):
-    listings: list[Listing]
+class Collection(Frozen):
+    suites: list[CollectedSuite]
     unmet: list[str]
     """What the run asked for, and no selected item provides."""
 
 
 class Link(Protocol):
-    queue: Sequence[int] | None
-    """The indices of the items that this process has been given so far. Null: all of them."""
+    given: Sequence[int] | None
+    """The indices of the items that this process has been given so far. None: all of them."""
+    stop_reason: str | None
 
-    def announce(self, manifest: Manifest) -> None: ...
-
-    def refuse(self, message: str) -> None: ...
-
-    def stop_reason(self) -> str | None: ...
+    def announce(self, collection: Collection) -> None: ...
+    def reject(self, message: str) -> None: ...
 
 
 class ChannelLink:
-    """An xdist worker's end of its channel. The other end is the switchboard."""
+    """An xdist worker's end of its channel."""
 
-    def __init__(self, channel: Any, finish: Callable[[dict[str, bool]], None]) -> None:
-        self._finish = finish
-        self._channel = channel
+    def __init__(self, channel: Any, on_finished: Callable[[dict[str, bool]], None]) -> None:
+        self.stop_reason: str | None = None
         self._given: list[int] = []
-        self._stop: str | None = None
-        self.queue: Sequence[int] | None = self._given
+        self.given: Sequence[int] | None = self._given
+        self._on_finished = on_finished
+        self._channel = channel
         channel.setcallback(self._receive)
 
-    def announce(self, manifest: Manifest) -> None:
-        self._channel.send(("manifest", manifest.model_dump_json()))
+    def announce(self, collection: Collection) -> None:
+        self._channel.send(("collection", collection.model_dump_json()))
 
-    def refuse(self, message: str) -> None:
-        self._channel.send(("refusal", message.encode(errors="replace").decode()))
-
-    def stop_reason(self) -> str | None:
-        return self._stop
+    def reject(self, message: str) -> None:
+        self._channel.send(("usage error", message.encode(errors="replace").decode()))
 
     def _receive(self, message: tuple[str, Any]) -> None:
         kind, content = message
         if kind == "given":
             self._given += content
         elif kind == "finished":
-            self._finish(content)
+            self._on_finished(content)
         else:
-            self._stop = content
-
-
-def unpack(message: tuple[str, str], controller: Link) -> None:
-    kind, content = message
-    if kind == "manifest":
-        controller.announce(Manifest.model_validate_json(content))
-    else:
-        controller.refuse(content)
+            self.stop_reason = content

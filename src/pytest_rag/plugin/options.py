@@ -1,62 +1,68 @@
-"""The settings as pytest holds them, even if it failed before it had read all of its options."""
+"""Our flags and config keys. Every run loads this, so it imports next to nothing."""
 
 from __future__ import annotations
 
+import argparse
 import os
-from contextlib import suppress
-from pathlib import Path
+from typing import Any
 
 import pytest
 
-from pytest_rag.base.errors import UsageError
-from pytest_rag.plugin.internals import config_value, option
-from pytest_rag.reports.folder import retire_early
-from pytest_rag.settings.resolution import gather, resolve
-from pytest_rag.settings.sources import Source
+from pytest_rag.judge import KEY_VARIABLE
+from pytest_rag.plugin import internals
 from pytest_rag.settings.table import BY_KEYWORD, SETTINGS
 
+REPLACED = "rag_replaced"
+"""On config.option: each flag that was given twice, with its earlier and its later value."""
+
+_RUN_ID = pytest.StashKey[str]()
 _OPTIONS_THAT_RUN_NO_TEST = (
     *("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test"),
     *("cacheshow", "markers", "help", "version"),
 )
 
 
-def runs_tests(config: pytest.Config) -> bool:
-    return not any(option(config, name) for name in _OPTIONS_THAT_RUN_NO_TEST)
+class _Store(argparse.Action):
+    """As "store", but it remembers a value that a later use of the flag replaced."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        if earlier not in (None, value):
+            replaced = getattr(namespace, REPLACED, ())
+            setattr(namespace, REPLACED, (*replaced, (flag, earlier, value)))
+        setattr(namespace, self.dest, value)
 
 
-def config_file(config: pytest.Config) -> str:
-    return config.inipath.name if config.inipath else "-o"
-
-
-def flags_and_keys(config: pytest.Config) -> tuple[Source, Source]:
-    flags = {each.keyword: option(config, each.config_key) for each in SETTINGS}
-    keys = {each.keyword: config_value(config, each.config_key) for each in SETTINGS}
-    folder = config.inipath.parent if config.inipath else config.rootpath
-    return (
-        Source("flag", flags, [config.invocation_params.dir]),
-        Source("config", keys, [folder], config_file(config)),
-    )
-
-
-def retire_report(config: pytest.Config) -> None:
-    """For a run that may never reach its first case. Whatever needs a bad setting refuses it."""
-    if not runs_tests(config):
-        return
-    flags, keys = flags_and_keys(config)
-    with suppress(UsageError):
-        gather(flags, keys)  # The env file may name the folder.
-
-    def path(keyword: str) -> Path | None:
-        variable = Source(
-            "variable", {keyword: os.getenv(BY_KEYWORD[keyword].variable)}, flags.bases
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rag", "RAG benchmarks (each is also PYTEST_RAG_NAME and rag_NAME)")
+    for setting in SETTINGS:
+        how: dict[str, Any] = {"action": "store_true"}
+        if setting.form:
+            how = {"action": "append" if setting.repeats else _Store, "metavar": setting.form}
+        group.addoption(
+            setting.flag, dest=setting.config_key, default=None, help=setting.help, **how
         )
-        found: Path | None = None
-        with suppress(UsageError):
-            sources = [flags.only(keyword), variable, keys.only(keyword)]
-            found = getattr(resolve(sources, config.rootpath), keyword)
-        return found
+        parser.addini(setting.config_key, f"as {setting.flag}", default=None)
 
-    if folder := path("report_dir"):
-        with suppress(UsageError):
-            retire_early(folder, [path("baseline"), path("answers")])
+
+def is_asked_for(config: pytest.Config) -> bool:
+    """Whether any setting calls for the plugin. A marked test may still do so later."""
+    for name, value in internals.worker_input(config).get("variables", {}).items():
+        os.environ.setdefault(name, value)
+    if any(internals.option(config, setting.config_key) is not None for setting in SETTINGS):
+        return True
+    if any(name.startswith("PYTEST_RAG_") for name in os.environ.keys() - {KEY_VARIABLE}):
+        return True
+    keys = (BY_KEYWORD[name].config_key for name in ("benchmark", "env_file"))
+    has_key = any(internals.config_value(config, key) for key in keys)
+    return has_key or bool(internals.unknown_rag_keys(config))
+
+
+def runs_tests(config: pytest.Config) -> bool:
+    return not any(internals.option(config, name) for name in _OPTIONS_THAT_RUN_NO_TEST)
+
+
+def run_id(config: pytest.Config) -> str:
+    """The same in xdist's controller and its workers."""
+    new: str = internals.worker_input(config).get("run") or os.urandom(16).hex()
+    return config.stash.setdefault(_RUN_ID, new)

@@ -2,50 +2,76 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
 import pytest
 
-from pytest_rag.plugin.collection import Collector
+from pytest_rag.base.garbage import gc_paused
+from pytest_rag.plugin import internals
+from pytest_rag.plugin.collector import Collector
 from pytest_rag.plugin.controller import Controller
-from pytest_rag.plugin.exiting import end_despite_hung_threads
-from pytest_rag.plugin.garbage import long_lived
-from pytest_rag.plugin.keys import SWITCHBOARD
-from pytest_rag.plugin.link import ChannelLink, Link, unpack
-from pytest_rag.plugin.run import Run
+from pytest_rag.plugin.invocation import Invocation
+from pytest_rag.plugin.link import ChannelLink, Link
 from pytest_rag.plugin.terminal import Terminal
 from pytest_rag.plugin.worker import Worker
+
+_GRACE_AT_EXIT = 5.0
 
 
 class Roles:
     def __init__(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "slow: the test takes long or costs money")
-        self.run = Run(config)
-        self._controller: Controller | None = None
+        self.invocation = invocation = Invocation(config)
+        self.controller: Controller | None = None
         link: Link
-        if self.run.handover:
-            link = ChannelLink(self.run.handover["channel"], self.run.finish_replies)
+        if channel := internals.worker_input(config).get("channel"):
+            link = ChannelLink(channel, invocation.finish_responses)
         else:
-            link = self._controller = Controller(self.run)
-            config.pluginmanager.register(self._controller, "rag-controller")
-            config.pluginmanager.register(Terminal(config, self._controller), "rag-terminal")
-        self.worker = Worker(self.run, link)
-        self.collector = Collector(self.run, self.worker, link)
+            link = self.controller = Controller(invocation)
+            config.pluginmanager.register(self.controller, "rag-controller")
+            config.pluginmanager.register(Terminal(config, self.controller), "rag-terminal")
+        self.worker = Worker(invocation, link)
+        self.collector = Collector(invocation, self.worker, link)
         config.pluginmanager.register(self.worker, "rag-worker")
         config.pluginmanager.register(self.collector, "rag-collector")
 
-    @property
-    def has_report(self) -> bool:
-        return bool(self._controller and self._controller.report)
-
-    def read_inbox(self) -> None:
-        switchboard = self.run.config.stash.get(SWITCHBOARD, None)
-        while self._controller and switchboard and switchboard.inbox:
-            unpack(switchboard.inbox.popleft(), self._controller)
-
     def end(self, session: pytest.Session, ending: BaseException | None) -> None:
-        self.worker.rest()
+        self.worker.stop()
         if self.worker.has_timed_out:
-            end_despite_hung_threads(session)
-        if self._controller and not isinstance(ending, pytest.UsageError):
-            self.read_inbox()
-            with long_lived():
-                self._controller.end(session, ending)
+            _exit_despite_hung_threads(session)
+        if self.controller and not isinstance(ending, pytest.UsageError):
+            with gc_paused():
+                self.controller.end(session, ending)
+
+
+def _exit_despite_hung_threads(session: pytest.Session) -> None:
+    """A call that timed out may still hang in a thread of the system's own.
+
+    This acts only once Python is exiting, so a program that called pytest.main goes on.
+    """
+    import multiprocessing
+
+    exiting = threading.Event()
+    program = Path(sys.argv[0])
+    is_pytest = program.stem == "pytest" or program.match("pytest/__main__.py")
+
+    def watch() -> None:
+        exiting.wait()
+        time.sleep(_GRACE_AT_EXIT)
+        if all(each.daemon or each is threading.main_thread() for each in threading.enumerate()):
+            return
+        print("pytest-rag: a call that timed out still hangs; leaving it behind.", file=sys.stderr)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for child in multiprocessing.active_children():
+            child.kill()
+        # Another program's own exit code can't be known, and must not turn into success.
+        os._exit(session.exitstatus or int(not is_pytest))
+
+    threading.Thread(target=watch, name="pytest-rag exit", daemon=True).start()
+    # The functions of the atexit module run only after every thread has been joined.
+    threading._register_atexit(exiting.set)  # type: ignore[attr-defined]

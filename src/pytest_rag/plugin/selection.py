@@ -1,24 +1,23 @@
-"""The items that will really run: their order, what they need, and what can excuse them."""
+"""The items that will really run: their order, their runners, and what the run lacks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 import pytest
 
 from pytest_rag.base.errors import UsageError
+from pytest_rag.base.files import portable_path
 from pytest_rag.plugin import internals
-from pytest_rag.plugin.link import Listing, Manifest
-from pytest_rag.plugin.run import Run
-from pytest_rag.run.job import Task
-from pytest_rag.run.plan import Plan
-from pytest_rag.run.rules import portable
+from pytest_rag.plugin.invocation import Invocation
+from pytest_rag.plugin.link import CollectedSuite, Collection
+from pytest_rag.run.plan import Plan, Task
+from pytest_rag.run.runner import Runner, running_order
 from pytest_rag.settings.table import BY_KEYWORD
-from pytest_rag.verdict.excuses import Excuses
 
-NO_SYSTEM = """\
+TASK = pytest.StashKey[Task]()
+
+_NO_SYSTEM = """\
 There is no system to test. Paste this into a conftest.py and call your own code from it, \
 or try the built-in one with --rag-system=bm25. If a conftest.py already has the fixture, \
 give pytest its folder.
@@ -29,176 +28,144 @@ give pytest its folder.
     def rag_system():
         def answer(question):
             return "your system's answer"
-
         return answer"""
 
 
-@dataclass(frozen=True, slots=True)
-class Assignment:
-    plan: Plan
-    task: Task
-
-
-class Collected(NamedTuple):
-    module: str
-    """The node id of the suite's file."""
-    node_ids: list[str]
-    """Of all its items, selected or not."""
-
-
-ASSIGNMENT = pytest.StashKey[Assignment]()
-
-
 class Selection:
-    def __init__(self, run: Run, suites: Mapping[Plan, Collected], session: pytest.Session) -> None:
-        self._run = run
-        self._suites = suites
-        session.items[:] = _in_running_order(session.items)
-        self._items: dict[Plan, list[pytest.Function]] = {plan: [] for plan in suites}
+    """Making it puts the session's items in running order, and does the last checks."""
+
+    def __init__(
+        self, invocation: Invocation, plans: Sequence[Plan], session: pytest.Session
+    ) -> None:
+        self._invocation = invocation
+        order = running_order([item.stash.get(TASK, None) for item in session.items])
+        session.items[:] = [session.items[place] for place in order]
+        by_plan: dict[Plan, dict[Task, pytest.Item]] = {plan: {} for plan in plans}
         for item in session.items:
-            if isinstance(item, pytest.Function) and ASSIGNMENT in item.stash:
-                self._items[item.stash[ASSIGNMENT].plan].append(item)
+            if task := item.stash.get(TASK, None):
+                by_plan[task.plan][task] = item
         self._items = {
-            plan: items for plan, items in self._items.items() if items or self._is_owed(plan)
+            plan: items for plan, items in by_plan.items() if items or self._is_required(plan)
         }
-        self._selected = {plan: self._cases_by_metric(plan) for plan in self._items}
+        self.skipped = {
+            task
+            for items in self._items.values()
+            for task, item in items.items()
+            if internals.will_be_skipped(item)
+        }
+        may_stop = bool(invocation.config.getoption("maxfail"))
+        self.runners = {
+            plan: Runner(invocation.run, plan, list(items.keys() - self.skipped), may_stop)
+            for plan, items in self._items.items()
+        }
+        self._is_part = {
+            plan: len({task.case.id for task in items}) < len(plan.suite.cases)
+            for plan, items in self._items.items()
+        }
         self._unmet = list(self._why_unmet())
-        self._parts = set(filter(self._is_part, self._items))
-        if run.settings.shard:
-            self._keep_shard(session)
-        self._check_and_begin()
-
-    def excuses(self, plan: Plan) -> Excuses:
-        sharded = self._run.settings.shard is not None
-        return Excuses(plan.suite, plan.baseline, self._selected[plan], sharded)
-
-    def window(self, plan: Plan) -> int:
-        return plan.window(may_stop=bool(self._run.config.getoption("maxfail")))
+        if invocation.settings.shard:
+            self._deselect_other_shards(session)
+        self._begin()
 
     def most_judge_calls(self) -> int:
         return sum(
-            metric.scorer.judge_calls * plan.job.repeats
-            for plan, items in self._items.items()
-            for task in (item.stash[ASSIGNMENT].task for item in items)
+            metric.scorer.judge_calls * len(task.repeats)
+            for items in self._items.values()
+            for task in items
             for metric in task.metrics
             if not metric.scorer.lacks(task.case)
         )
 
-    def manifest(self) -> Manifest:
-        return Manifest(listings=list(map(self._listing, self._items)), unmet=self._unmet)
+    def collection(
+        self, modules: Mapping[Plan, str], node_ids: Mapping[Plan, list[str]]
+    ) -> Collection:
+        """`node_ids` has those of all of a suite's items, selected or not."""
+        suites = [
+            self._collected(plan, modules[plan], node_ids.get(plan, [])) for plan in self._items
+        ]
+        return Collection(suites=suites, unmet=self._unmet)
 
-    def _listing(self, plan: Plan) -> Listing:
+    def _collected(self, plan: Plan, module: str, node_ids: list[str]) -> CollectedSuite:
         settings = plan.settings
-        cases = {item.nodeid: item.stash[ASSIGNMENT].task.case for item in self._items[plan]}
-        notices = [*plan.suite.notices, *self._run.notices()]
-        return Listing.model_construct(
+        cases = {item.nodeid: task.case for task, item in self._items[plan].items()}
+        notices = [*plan.suite.notices, *self._invocation.notices()]
+        needs_window = settings.concurrency > 1 or settings.stop_early
+        return CollectedSuite.model_construct(
             suite=plan.suite.model_copy(update={"notices": notices}),
             baseline=plan.baseline,
-            save_to=portable(settings.save_baseline, settings.root),
-            module=self._suites[plan].module,
-            left_out=[each for each in self._suites[plan].node_ids if each not in cases],
-            is_part=plan in self._parts,
+            save_to=settings.save_baseline and portable_path(settings.save_baseline, settings.root),
             resumes=settings.resume,
+            is_part=self._is_part[plan],
+            module=module,
             items={node_id: (case.id, plan.unit_of(case)) for node_id, case in cases.items()},
-            window=self.window(plan) if settings.concurrency > 1 or settings.stop_early else None,
+            left_out=[each for each in node_ids if each not in cases],
+            window=self.runners[plan].window if needs_window else None,
             may_be_skipped=self._may_be_skipped(plan),
         )
 
-    def _is_owed(self, plan: Plan) -> bool:
+    def _is_required(self, plan: Plan) -> bool:
         """Deselecting a whole suite turns it off, unless this very run asked for its rules."""
-        asked_for = plan.needs_every_case and self._run.is_explicit("benchmark", plan.settings)
-        return asked_for and plan.baseline_fault is None
+        is_explicit = self._invocation.is_explicit("benchmark", plan.settings)
+        return is_explicit and _needs_every_case(plan) and plan.baseline_error is None
 
     def _may_be_skipped(self, plan: Plan) -> bool:
         settings = plan.settings
-        if settings.shard or self._run.requests:
+        if settings.shard or self._invocation.requests:
             return False
-        return not plan.needs_every_case or (settings.allow_partial and not settings.save_baseline)
-
-    def _is_part(self, plan: Plan) -> bool:
-        selected = {item.stash[ASSIGNMENT].task.case.id for item in self._items[plan]}
-        return len(selected) < len(plan.suite.cases)
+        return not _needs_every_case(plan) or (
+            settings.allow_partial and not settings.save_baseline
+        )
 
     def _why_unmet(self) -> Iterator[str]:
-        run = self._run
+        invocation = self._invocation
         selected = [plan.settings for plan, items in self._items.items() if items]
-        if run.requests and not selected:
-            flags = " and ".join(BY_KEYWORD[keyword].flag for keyword in run.requests)
+        if invocation.requests and not selected:
+            flags = " and ".join(BY_KEYWORD[keyword].flag for keyword in invocation.requests)
             yield (
                 f"no case was selected, so {flags} could not be applied; "
                 "check the paths, -k, -m and --lf"
             )
             return
-        for keyword in run.requests:
-            setting, value = BY_KEYWORD[keyword], getattr(run.settings, keyword)
+        for keyword in invocation.requests:
+            setting, value = BY_KEYWORD[keyword], getattr(invocation.settings, keyword)
             # Rules add up, but a marker's benchmark or baseline takes the place of the run's.
-            if not setting.repeats and not any(run.applies(keyword, each) for each in selected):
+            if not (setting.repeats or any(invocation.applies(keyword, s) for s in selected)):
                 yield (
                     f"{setting.flag}={value} was not applied, as every selected test's marker "
                     "names its own; check the paths, -k and -m"
                 )
 
-    def _cases_by_metric(self, plan: Plan) -> dict[str, set[str]]:
-        selected: dict[str, set[str]] = {name: set() for name in plan.job.metrics}
-        of_suite = [metric for metric in plan.job.metrics.values() if metric.info.whole_suite]
-        for item in self._items[plan]:
-            if not internals.will_be_skipped(item):
-                task = item.stash[ASSIGNMENT].task
-                for metric in (*task.metrics, *of_suite):
-                    selected[metric.name].add(task.case.id)
-        return selected
+    def _deselect_other_shards(self, session: pytest.Session) -> None:
+        kept, others = [], []
+        for item in session.items:
+            task = item.stash.get(TASK, None)
+            if task and task.case.id not in task.plan.cases_in_shard:
+                others.append(self._items[task.plan].pop(task, item))
+            else:
+                kept.append(item)
+        session.config.hook.pytest_deselected(items=others)
+        session.items[:] = kept
 
-    def _keep_shard(self, session: pytest.Session) -> None:
-        assert self._run.settings.shard is not None
-        others: set[pytest.Item] = set()
-        for plan, items in self._items.items():
-            own = plan.cases_of(self._run.settings.shard)
-            others.update(item for item in items if item.stash[ASSIGNMENT].task.case.id not in own)
-            items[:] = [item for item in items if item not in others]
-        session.config.hook.pytest_deselected(
-            items=[item for item in session.items if item in others]
-        )
-        session.items[:] = [item for item in session.items if item not in others]
-
-    def _check_and_begin(self) -> None:
-        is_skipped = internals.will_be_skipped
-        running = [plan for plan, items in self._items.items() if not all(map(is_skipped, items))]
+    def _begin(self) -> None:
+        running = [plan for plan, items in self._items.items() if items.keys() - self.skipped]
         for plan in running:
-            for item in self._items[plan][:1]:
-                _check_system(item, plan)
-            if self._run.runs_tests:
-                plan.prepare(
-                    metric for metric in plan.of_cases if self._selected[plan][metric.name]
-                )
-        for plan in running if self._run.runs_tests else ():
-            self._run.planner.begin(plan, plan in self._parts)
+            _check_system(next(iter(self._items[plan].values())), plan)
+            if self._invocation.runs_tests:
+                self.runners[plan].prepare()
+        for plan in running if self._invocation.runs_tests else ():
+            self.runners[plan].begin(self._is_part[plan])
 
 
-def _check_system(item: pytest.Function, plan: Plan) -> None:
-    lifetime = internals.system_lifetime(item)
-    if lifetime is None:
-        raise UsageError(NO_SYSTEM)
-    if lifetime == "function" and plan.job.concurrency > 1:
+def _needs_every_case(plan: Plan) -> bool:
+    return bool(plan.settings.gate or plan.settings.baseline or plan.settings.save_baseline)
+
+
+def _check_system(item: pytest.Item, plan: Plan) -> None:
+    scope = internals.system_scope(item)
+    if scope is None:
+        raise UsageError(_NO_SYSTEM)
+    if scope == "function" and plan.settings.concurrency > 1:
         raise UsageError(
-            "rag_system is made anew for each test, so its cases can't be asked at once. "
+            "rag_system is made again for each test, so its cases can't be asked at once. "
             'Declare it with @pytest.fixture(scope="session"), or drop --rag-concurrency.'
         )
-
-
-def _in_running_order(items: list[pytest.Item]) -> list[pytest.Item]:
-    """Bring together a suite's items, within it a corpus's, and within that a case's.
-
-    Each group stands where its first item stood, so that --ff and shuffling still have their say.
-    """
-    firsts: dict[object, int] = {}
-    keys = {}
-    for place, item in enumerate(items):
-        keys[item] = (place, 0, 0, False)
-        if assignment := item.stash.get(ASSIGNMENT, None):
-            plan, case = assignment.plan, assignment.task.case
-            groups = (plan, (plan, "unit", plan.unit_of(case)), (plan, "case", case.id))
-            suite, unit, own = (firsts.setdefault(group, place) for group in groups)
-            if plan.fixed_order:
-                unit, own = plan.fixed_order[case.id], 0
-            keys[item] = (suite, unit, own, assignment.task.metrics is plan.judged)
-    return sorted(items, key=keys.__getitem__)

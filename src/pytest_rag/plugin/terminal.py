@@ -9,6 +9,7 @@ import pytest
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.report import Report
+from pytest_rag.plugin import internals
 from pytest_rag.plugin.controller import Controller
 from pytest_rag.reports.github import annotations as github_annotations
 from pytest_rag.reports.terminal import summary_lines
@@ -38,14 +39,8 @@ class Terminal:
         token = secrets.token_hex(16) if on_github() else None
         if token:
             terminalreporter.write_line(f"::stop-commands::{token}")
-        stats = terminalreporter.stats
-        whole = {kind: found for kind, found in stats.items() if kind in ("failed", "error")}
-        stats.update({kind: self._first_few(reports) for kind, reports in whole.items()})
-        hidden = sum(len(reports) - len(stats[kind]) for kind, reports in whole.items())
-        try:
+        with internals.showing_failures(terminalreporter, self._first_few) as hidden:
             yield
-        finally:
-            stats.update(whole)
         if hidden:
             terminalreporter.write_line(
                 f"... and {plural(hidden, 'more case')}; -vv shows them all"

@@ -1,78 +1,135 @@
-"""What follows the last case, whoever ran it: the verdict, the baseline, the files."""
+"""Step 4, finish: gather the results, decide, and store and publish the report."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from datetime import datetime, timezone
-from importlib.metadata import version
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 from pytest_rag.base import calls
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.redaction import Redactor
+from pytest_rag.base.text import one_line
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Setup
 from pytest_rag.model.baseline import BaselineSuite
-from pytest_rag.model.report import GateResult, Report, RunInfo, Suite
-from pytest_rag.model.rules import SAVE_BASELINE
+from pytest_rag.model.report import Report, RunInfo, Suite
+from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import Score
+from pytest_rag.reports import baseline_file
 from pytest_rag.reports import folder as report_folder
-from pytest_rag.reports.baseline_file import save
 from pytest_rag.reports.github import append_step_summary
 from pytest_rag.run.catalog import Catalog
-from pytest_rag.run.git import GitState
-from pytest_rag.store.database import Store
-from pytest_rag.store.history import record
+from pytest_rag.run.resume import still_needed
+from pytest_rag.run.session import Run
+from pytest_rag.store import history, responses
 from pytest_rag.verdict.decision import decide
-from pytest_rag.verdict.reason import reason
-from pytest_rag.verdict.saving import why_not_saveable
-
-STOPPED_EARLY = "The drop against the baseline was already certain."
+from pytest_rag.verdict.early import EarlyStop
+from pytest_rag.verdict.saving import Save, is_to_be_saved
 
 
-def run_info(run_id: str, started: datetime, git: GitState, **more: object) -> RunInfo:
-    return RunInfo.model_validate(
-        {
-            "id": run_id,
-            "started": started.isoformat(timespec="seconds"),
-            "seconds": (datetime.now(timezone.utc) - started).total_seconds(),
-            "version": version("pytest-rag"),
-            "commit": git.commit,
-            "branch": git.branch,
-            "dirty": git.dirty,
-            "code": git.code,
-            "files": git.fingerprint,
-            **more,
-        }
+@dataclass
+class SuiteResults:
+    """A suite, its results as they arrive, and what is to be done with them at the end."""
+
+    suite: Suite
+    baseline: BaselineSuite | None
+    save_to: Path | None
+    resumes: bool = False
+    is_part: bool = False
+    """Some of its cases were not selected, shards aside."""
+    suites_in_run: int = 1
+
+    @cached_property
+    def cases(self) -> dict[str, CaseResult]:
+        return {case.id: case for case in self.suite.cases}
+
+    def add(self, case: CaseResult) -> str | None:
+        """Take a case's whole result, and return why the run must now stop, if it must."""
+        self.cases[case.id] = case
+        if case.error_kind == "halt":
+            return one_line(case.error or "", 500)
+        if self._early_stop and self._early_stop.observe(case):
+            return "The drop against the baseline was already certain."
+        return None
+
+    @cached_property
+    def _early_stop(self) -> EarlyStop | None:
+        if not (self.baseline and self.suite.rules.stop_early):
+            return None
+        return EarlyStop(self.suite, self.baseline, self.suites_in_run)
+
+
+def finish(
+    run: Run,
+    results: Sequence[SuiteResults],
+    info: RunInfo,
+    folder: Path | None,
+    on_verdict: Callable[[Report], None] = lambda report: None,
+) -> Report:
+    """Return the masked report. `on_verdict` gets it before writing to `folder`, which may fail."""
+    suites = [each.suite.model_copy(update={"cases": [*each.cases.values()]}) for each in results]
+    paths = {each.suite.id: each.save_to for each in results if each.save_to}
+    saves = {s.id: _save(s, paths[s.id], run.settings.root) for s in suites if s.id in paths}
+    verdict_on = partial(
+        decide,
+        baselines={each.suite.id: each.baseline for each in results if each.baseline},
+        run=info,
+        suite_scores={suite.id: _suite_scores(suite, run.catalog) for suite in suites},
     )
 
+    # What goes wrong in storing the report is one more input, on which it is decided again.
+    report = verdict_on(suites, saves=saves)
+    for suite in filter(is_to_be_saved, report.suites):
+        try:
+            baseline_file.save(paths[suite.id], [suite])
+        except UsageError as error:
+            saves[suite.id] = saves[suite.id]._replace(error=str(error))
+    if any(save.error for save in saves.values()):
+        report = verdict_on(suites, saves=saves)
+    report = Redactor().masked(report)
+    if notices := _add_to_history(run, report):
+        suites = [s.model_copy(update={"notices": [*s.notices, *notices]}) for s in suites]
+        report = Redactor().masked(verdict_on(suites, saves=saves))
 
-def conclude(
-    suites: Sequence[Suite],
-    baselines: Mapping[str, BaselineSuite],
-    run: RunInfo,
-    catalog: Catalog,
-    store: Store,
-    save_to: Mapping[str, Path],
-    root: Path,
-) -> Report:
-    """The masked report, once its baselines are saved and it is in the history."""
-    report = decide(suites, baselines, run, suite_scores(suites, catalog))
-    report = _save_baselines(report, save_to, root)
-    return _add_to_history(Redactor().masked(report), store)
+    on_verdict(report)
+    if folder:
+        publish(report, folder, run.catalog)
+    try:
+        responses.finish(run.store, run.id, responses_needed(report, results))
+    except UsageError as error:
+        run.say(f"pytest-rag: {error}")
+    return report
 
 
-def suite_scores(suites: Sequence[Suite], catalog: Catalog) -> dict[str, dict[str, Score]]:
-    """The values of the metrics that read a whole suite's answers at once."""
-    return {
-        suite.id: {
-            name: _suite_score(name, suite, catalog)
-            for name, info in suite.metrics.items()
-            if info.whole_suite
-        }
-        for suite in suites
-    }
+def responses_needed(report: Report, results: Sequence[SuiteResults]) -> dict[str, bool]:
+    needed: dict[str, bool] = {}
+    for suite, each in zip(report.suites, results, strict=True):
+        needed |= still_needed(report.run, suite, each.is_part, each.resumes)
+    return needed
+
+
+def publish(report: Report, folder: Path, catalog: Catalog) -> None:
+    report_folder.write(report, folder, catalog.reports)
+    if on_github() and (step_summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        append_step_summary(report, Path(step_summary))
+
+
+def on_github() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def _save(suite: Suite, path: Path, root: Path) -> Save:
+    compared = suite.rules.baseline and (root / suite.rules.baseline).resolve()
+    return Save(path.name, replaces_own_baseline=compared == path.resolve())
+
+
+def _suite_scores(suite: Suite, catalog: Catalog) -> dict[str, Score]:
+    """The values of the metrics that read all of a suite's answers at once."""
+    names = [name for name, info in suite.metrics.items() if info.whole_suite]
+    return {name: _suite_score(name, suite, catalog) for name in names}
 
 
 def _suite_score(name: str, suite: Suite, catalog: Catalog) -> Score:
@@ -84,60 +141,14 @@ def _suite_score(name: str, suite: Suite, catalog: Catalog) -> Score:
     cases = [case for case in suite.cases if case.status != "not_run" and case.expected]
     if not cases:
         return Score(None, "no case with a gold answer ran")
-    return calls.run(
-        metric.score_suite([case.answer or "" for case in cases], [case.expected for case in cases])
-    )
+    answers = [case.answer or "" for case in cases]
+    return calls.run(metric.score_suite(answers, [case.expected for case in cases]))
 
 
-def _save_baselines(report: Report, paths: Mapping[str, Path], root: Path) -> Report:
-    """Save each suite that may be, by id. One that may not keeps the run from passing."""
-    suites = []
-    for suite in report.suites:
-        if path := paths.get(suite.id):
-            refusal = _try_saving(suite, path, root)
-            gate = GateResult(
-                rule=SAVE_BASELINE,
-                verdict="skipped" if refusal else "passed",
-                detail=refusal or f"saved to {path.name}",
-                blocks=bool(refusal),
-            )
-            verdict = "incomplete" if refusal and suite.verdict == "passed" else suite.verdict
-            suite = suite.model_copy(update={"gates": [*suite.gates, gate], "verdict": verdict})
-            if refusal and report.verdict == "passed":
-                report = report.model_copy(update={"verdict": "incomplete"})
-        suites.append(suite)
-    sentence = reason(report.verdict, suites, report.run)
-    return report.model_copy(update={"suites": suites, "reason": sentence})
-
-
-def _try_saving(suite: Suite, path: Path, root: Path) -> str | None:
-    compared = suite.rules.baseline and (root / suite.rules.baseline).resolve()
-    if refusal := why_not_saveable(suite, over_its_own_baseline=compared == path.resolve()):
-        return refusal
+def _add_to_history(run: Run, report: Report) -> list[str]:
+    """Return the store's notices. A history that can't be written costs one, not the verdict."""
     try:
-        save(path, [suite])
+        history.record(run.store, report)
     except UsageError as error:
-        return str(error)
-    return None
-
-
-def _add_to_history(report: Report, store: Store) -> Report:
-    """A history that can't be written costs a notice, and not the verdict."""
-    try:
-        record(store, report)
-        notices = store.notices
-    except UsageError as error:
-        notices = [*store.notices, f"This run is not in the history. {error}"]
-    notices = list(map(Redactor().message, notices))
-    suites = [s.model_copy(update={"notices": [*s.notices, *notices]}) for s in report.suites]
-    return report.model_copy(update={"suites": suites})
-
-
-def publish(report: Report, folder: Path, catalog: Catalog) -> None:
-    report_folder.write(report, folder, catalog.reports)
-    if on_github() and (step_summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-        append_step_summary(report, Path(step_summary))
-
-
-def on_github() -> bool:
-    return os.environ.get("GITHUB_ACTIONS") == "true"
+        return [*run.store.notices, f"This run is not in the history. {error}"]
+    return run.store.notices

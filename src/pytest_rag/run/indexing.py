@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from pytest_rag.base.calls import call, run
+from pytest_rag.base import calls
 from pytest_rag.base.files import ensure_untracked_folder, replacing, unwritable
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.model.base import digest
 from pytest_rag.model.corpus import Corpus
-from pytest_rag.run.ask import describe
+from pytest_rag.run.ask import describe_raise
 from pytest_rag.systems.adapter import System
 
 _STATE_FORMAT = 1
@@ -28,7 +28,7 @@ _LATER_WORDS_EVERY = 15.0
 
 
 @dataclass(frozen=True)
-class _Held:
+class _Indexed:
     corpus: Corpus
     failure: str | None
 
@@ -40,37 +40,37 @@ class Indexes:
         self._cache_dir = cache_dir
         self._run_id = run_id
         self._say = say
-        self._held: dict[int, _Held] = {}
+        self._indexed: dict[int, _Indexed] = {}
         self._pinned: list[object] = []
 
     def holds(self, system: System, corpus: Corpus) -> bool:
-        held = self._held.get(id(system.target))
-        return held is not None and held.corpus is corpus
+        indexed = self._indexed.get(id(system.target))
+        return indexed is not None and indexed.corpus is corpus
 
-    def ensure(self, system: System, corpus: Corpus, origin: str, reuse: bool) -> str | None:
+    def ensure(self, system: System, corpus: Corpus, reuse: bool) -> str | None:
         """Why the system does not hold the corpus, if it does not. A failure is not retried."""
         if not self.holds(system, corpus):
-            if self._held.pop(id(system.target), None) is None:
+            if self._indexed.pop(id(system.target), None) is None:
                 self._watch(system.target)
-            name = digest([type(system.target).__qualname__, origin])
+            name = digest([type(system.target).__qualname__, system.origin])
             if system.attach:
                 failure = self._share(system, corpus, self._cache_dir / "indexes" / name, reuse)
             else:
                 failure = self._call(
                     system, "index", corpus.housed_in(Path(self._scratch.name, name))
                 )
-            self._held[id(system.target)] = _Held(corpus, failure)
-        return self._held[id(system.target)].failure
+            self._indexed[id(system.target)] = _Indexed(corpus, failure)
+        return self._indexed[id(system.target)].failure
 
     def close(self) -> None:
-        self._held.clear()
+        self._indexed.clear()
         if "_scratch" in vars(self):
             self._scratch.cleanup()
 
     def _watch(self, target: object) -> None:
         """A system whose fixture has ended may free its model, and another may then get its id."""
         try:
-            weakref.finalize(target, self._held.pop, id(target), None)
+            weakref.finalize(target, self._indexed.pop, id(target), None)
         except TypeError:
             self._pinned.append(target)
 
@@ -109,9 +109,9 @@ class Indexes:
     def _call(self, system: System, method: str, corpus: Corpus) -> str | None:
         with self._progress(f"the system's {method} is at work"):
             try:
-                run(call(partial(getattr(system, method), corpus)))
+                calls.run(calls.call(partial(getattr(system, method), corpus)))
             except (Exception, SystemExit) as error:  # noqa: BLE001 - its cases' error
-                return Redactor().message(describe(f"The system's {method}", error))
+                return Redactor().message(describe_raise(f"The system's {method}", error))
         return None
 
     @contextmanager

@@ -1,130 +1,210 @@
-"""A suite that is checked and ready to run. Making one costs no paid call."""
+"""Step 1, plan: from settings to a suite that is checked and ready. It costs no paid call."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pytest_rag.base.errors import UsageError
+from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line, plural
+from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.case import Case
-from pytest_rag.model.report import Shard, Suite
+from pytest_rag.model.dataset import Dataset
+from pytest_rag.model.report import MetricSummary, Suite
+from pytest_rag.model.result import not_run
 from pytest_rag.model.rules import Gate, Threshold
-from pytest_rag.reports.baseline_file import check_signatures
-from pytest_rag.run.job import Job
+from pytest_rag.reports.baseline_file import check_saveable, read_suite
+from pytest_rag.run.options import metric_setup
+from pytest_rag.run.rules import SuiteMetrics
+from pytest_rag.run.session import Run
 from pytest_rag.settings.values import Settings
-from pytest_rag.verdict.early import running_order
+from pytest_rag.verdict import early
+from pytest_rag.verdict.checks import check_rules
 from pytest_rag.verdict.gates import metrics_that_decide_passing
 
-# A slow case holds up the line, and the others keep the threads busy only if enough are queued.
-_QUEUED_FOR_EACH_THREAD = 8
-_QUEUED_IF_THE_RUN_MAY_STOP = 2
+GENERATED_TEST = "test_rag"
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     suite: Suite
     """As the report would show it if no case ran."""
-    job: Job
     settings: Settings
+    dataset: Dataset
+    metrics: dict[str, Metric]
+    match: Metric
+    """Tells a reworded answer from a wrong one, whether or not it is among the metrics."""
+    checks_ids: bool
+    """A rule rests on a retrieval metric, so ids that match nothing must not go unnoticed."""
+    recorded: object
+    """The system that gives the recorded answers, if there are any."""
     baseline: BaselineSuite | None
-    baseline_fault: UsageError | None
-    """Why the baseline can't be had. It matters only if the suite turns out to run."""
+    baseline_error: UsageError | None
+    """Why the baseline can't be read. It matters only if the suite turns out to run."""
 
     @cached_property
-    def of_cases(self) -> list[Metric]:
-        return [metric for metric in self.job.metrics.values() if not metric.info.whole_suite]
+    def case_metrics(self) -> list[Metric]:
+        return [metric for metric in self.metrics.values() if not metric.info.whole_suite]
 
     @cached_property
     def judged(self) -> list[Metric]:
-        return [metric for metric in self.of_cases if metric.info.judged]
+        return [metric for metric in self.case_metrics if metric.info.judged]
 
     @cached_property
     def unjudged(self) -> list[Metric]:
-        return [metric for metric in self.of_cases if not metric.info.judged]
-
-    @cached_property
-    def fixed_order(self) -> dict[str, int] | None:
-        """Each case's place, where the early test needs them in an order drawn beforehand."""
-        if not self.settings.stop_early:
-            return None
-        return {case_id: place for place, case_id in enumerate(running_order(self.suite))}
-
-    @property
-    def needs_every_case(self) -> bool:
-        return bool(self.settings.gate or self.settings.baseline or self.settings.save_baseline)
-
-    def window(self, may_stop: bool) -> int:
-        """How many items may be under way, counting from the one that is waited for."""
-        is_wary = may_stop or self.settings.stop_early
-        depth = _QUEUED_IF_THE_RUN_MAY_STOP if is_wary else _QUEUED_FOR_EACH_THREAD
-        return self.job.concurrency * depth * (2 if self.judged else 1)
+        return [metric for metric in self.case_metrics if not metric.info.judged]
 
     def unit_of(self, case: Case) -> str:
         """What stays on one worker or shard: a corpus's cases if there are many corpora."""
-        return case.corpus if case.corpus and len(self.job.dataset.corpora) > 1 else case.id
+        return case.corpus if case.corpus and len(self.dataset.corpora) > 1 else case.id
 
-    def cases_of(self, shard: Shard) -> Collection[str]:
+    @cached_property
+    def cases_in_shard(self) -> set[str]:
+        """The ids of the cases that fall to this run. Without shards, that is all of them."""
+        shard = self.settings.shard
+        if shard is None:
+            return {case.id for case in self.dataset.cases}
         units: dict[str, list[str]] = {}
-        for case in self.job.dataset.cases:
+        for case in self.dataset.cases:
             units.setdefault(self.unit_of(case), []).append(case.id)
         shards: list[set[str]] = [set() for _ in range(shard.count)]
         for unit in sorted(units.values(), key=len, reverse=True):
             min(shards, key=len).update(unit)
         return shards[shard.index - 1]
 
-    def prepare(self, measured: Iterable[Metric]) -> None:
-        """Check what these metrics need. A deselected judge needs no key."""
-        if self.baseline_fault:
-            raise self.baseline_fault
-        of_suite = (metric for metric in self.job.metrics.values() if metric.info.whole_suite)
-        metrics = [*measured, *of_suite]
-        for metric in metrics:
-            metric.prepare()
-        if self.baseline and self.settings.baseline:
-            infos = {metric.name: metric.info for metric in metrics}
-            check_signatures(self.baseline, infos, self.settings.baseline)
+    @cached_property
+    def fixed_order(self) -> dict[str, int] | None:
+        """Each case's place, where the early stop needs them in an order drawn beforehand."""
+        if not self.settings.stop_early:
+            return None
+        return {case_id: place for place, case_id in enumerate(early.running_order(self.suite))}
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Task:
+    """Some metrics on one case. The tasks of a case share its responses."""
+
+    plan: Plan
+    case: Case
+    metrics: Sequence[Metric]
+    extra_repeats: range | None = None
+    """Asks the case again, as these repeats, which come after the run's own."""
+
+    @property
+    def repeats(self) -> range:
+        return self.extra_repeats or range(self.plan.settings.repeats)
+
+
+def plan_suite(
+    run: Run, test: str, settings: Settings, variant: str = "", has_assertions: bool = False
+) -> Plan:
+    """`variant` names the test's other parameters."""
+    dataset = run.dataset(settings)
+    group = f"{test}@{dataset.info.name}"
+    suite_id = f"{group}[{variant}]" if variant else group
+    setup = metric_setup(settings, run.catalog, run.id, dataset, run.store)
+    metrics = SuiteMetrics(setup)
+    if not settings.metric:
+        metrics.add(dataset.metrics, "the benchmark's default metric")
+    rules = metrics.add_rules(settings, has_assertions)
+
+    baseline, baseline_error = None, None
+    if settings.baseline:
+        try:
+            stored = read_suite(settings.baseline, suite_id, dataset.info)
+            # An id or a metric's option that holds a secret was saved without it.
+            names = [*(case.id for case in dataset.cases), *metrics]
+            stored = Redactor().restored(
+                stored, names + [m.info.signature for m in metrics.values()]
+            )
+            metrics.add(stored.metrics, f"baseline {settings.baseline.name}, at the metric")
+            baseline = stored
+        except UsageError as error:
+            baseline_error = error
+    if settings.save_baseline:
+        check_saveable(settings.save_baseline)
+
+    notices, recorded = list(dataset.notices), None
+    if settings.answers:
+        from pytest_rag.systems.recorded import recorded_system
+
+        recorded = recorded_system(settings.answers, dataset, notices)
+
+    suite = Suite(
+        id=suite_id,
+        system=variant
+        or settings.system
+        or (settings.answers and settings.answers.name)
+        or "default",
+        group=group,
+        benchmark=dataset.info,
+        headline=min(metrics, key=lambda name: metrics[name].info.family == "cost"),
+        rules=rules,
+        metrics={name: MetricSummary(**vars(metric.info)) for name, metric in metrics.items()},
+        notices=notices,
+        cases=[not_run(case) for case in dataset.cases],
+    )
+    if baseline_error is None:
+        check_rules(suite, baseline)
+    deciding = metrics if baseline or settings.save_baseline else _rule_metrics(suite)
+    return Plan(
+        suite=suite,
+        settings=settings,
+        dataset=dataset,
+        metrics=metrics,
+        match=metrics.get("match") or bind_one("match", replace(setup, judge=None)),
+        checks_ids=any(m.info.family == "retrieval" for n, m in metrics.items() if n in deciding),
+        recorded=recorded,
+        baseline=baseline,
+        baseline_error=baseline_error,
+    )
 
 
 def check_rules_apply(plans: Sequence[Plan]) -> None:
     """A rule may find no gold in one benchmark, if it does in another."""
     applied: set[str] = set()
-    complaints: dict[str, str] = {}
+    problems: dict[str, str] = {}
     for plan in plans:
-        dataset = plan.job.dataset
-        rules: list[Threshold | Gate] = [*plan.suite.rules.thresholds, *plan.suite.rules.gates]
-        for rule in rules:
-            metric = plan.job.metrics.get(rule.metric)
-            if metric and all(map(metric.scorer.lacks, dataset.cases)):
-                lack = metric.scorer.lacks(dataset.cases[0])
-                complaints[str(rule)] = f"applies to no case of {dataset.info.name}: {lack}"
+        for rule in _rules(plan.suite):
+            metric, cases = plan.metrics.get(rule.metric), plan.dataset.cases
+            if metric and all(map(metric.scorer.lacks, cases)):
+                lack = metric.scorer.lacks(cases[0])
+                problems[str(rule)] = f"applies to no case of {plan.dataset.info.name}: {lack}"
             else:
                 applied.add(str(rule))
-    for spelling, complaint in complaints.items():
+    for spelling, problem in problems.items():
         if spelling not in applied:
-            raise UsageError(f"The rule {spelling} {complaint}. Add that gold, or drop the rule.")
+            raise UsageError(f"The rule {spelling} {problem}. Add that gold, or drop the rule.")
     for plan in plans:
         _check_must_pass(plan)
 
 
+def _rules(suite: Suite) -> list[Threshold | Gate]:
+    return [*suite.rules.thresholds, *suite.rules.gates]
+
+
+def _rule_metrics(suite: Suite) -> set[str]:
+    return {rule.metric for rule in _rules(suite)}
+
+
 def _check_must_pass(plan: Plan) -> None:
-    scorers = [plan.job.metrics[name].scorer for name in metrics_that_decide_passing(plan.suite)]
-    dataset = plan.job.dataset
+    scorers = [plan.metrics[name].scorer for name in metrics_that_decide_passing(plan.suite)]
     unreached = [
         case
-        for case in dataset.cases
+        for case in plan.dataset.cases
         if case.must_pass and all(scorer.lacks(case) for scorer in scorers)
     ]
     if unreached and scorers:
         first = unreached[0]
-        mend = "Add that gold, or a threshold on a metric that applies"
+        fix = "Add that gold, or a threshold on a metric that applies"
         if not first.answerable:
-            mend = "Add --rag-threshold abstention=1, which checks that it is declined"
+            fix = "Add --rag-threshold abstention=1, which checks that the system abstains"
         raise UsageError(
             f"No threshold reaches {plural(len(unreached), 'must_pass case')} of "
-            f"{dataset.info.name}, such as {one_line(first.id, 60)} "
-            f"({one_line(first.question, 60)!r}): {scorers[0].lacks(first)}. {mend}."
+            f"{plan.dataset.info.name}, such as {one_line(first.id, 60)} "
+            f"({one_line(first.question, 60)!r}): {scorers[0].lacks(first)}. {fix}."
         )

@@ -1,165 +1,268 @@
-"""Runs one suite's tasks, working ahead of whoever waits for their results."""
+"""Takes one suite's tasks through asking and scoring, working ahead of whoever waits for them."""
 
 from __future__ import annotations
 
-import contextvars
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import CancelledError, Future, wait
+from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
+from pytest_rag.base import calls
+from pytest_rag.base.errors import UsageError
+from pytest_rag.base.threads import end_idle_threads
+from pytest_rag.metrics.definition import Attempt
 from pytest_rag.model.case import Case
-from pytest_rag.model.corpus import Corpus
 from pytest_rag.model.result import CaseResult
-from pytest_rag.run.ask import Asker, NoReply, Reply
-from pytest_rag.run.indexing import Indexes
-from pytest_rag.run.job import Job, Task
-from pytest_rag.run.pool import Pool
-from pytest_rag.run.score import Marker, errored
-from pytest_rag.store.responses import Replies
-from pytest_rag.systems.adapter import System
+from pytest_rag.reports.baseline_file import check_signatures
+from pytest_rag.run.ask import Asker, NoResponse
+from pytest_rag.run.plan import Plan, Task
+from pytest_rag.run.resume import SavedAttempts
+from pytest_rag.run.score import CaseScorer
+from pytest_rag.run.session import Run
+from pytest_rag.systems.adapter import Needs, System
+from pytest_rag.systems.named import BUILT_IN
+from pytest_rag.verdict.excuses import Excuses, Problem
 
-# How long a stopped run waits for replies that are already being paid for.
+T = TypeVar("T")
+Queue = Sequence[Task | None]
+"""A process's work in running order. None stands for an unrelated test."""
+
+current_task: ContextVar[Task | None] = ContextVar("current_task", default=None)
+"""The task that the running code belongs to, on whichever thread or loop it is."""
+
+# How long a stopped run waits for responses that are already being paid for.
 _GRACE = 2.0
+# A slow case holds up the line, and the others fill the free slots only if enough are queued.
+_QUEUED_FOR_EACH_SLOT = 8
+_QUEUED_IF_THE_RUN_MAY_STOP = 2
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    indexes: Indexes
-    blanks: Mapping[str, CaseResult]
-    """Each case's result before it has run."""
-    origin: str = ""
-    """Tells this suite's system from others of its class."""
-    reuse_index: bool = False
-    kept: Replies | None = None
-    recalls: bool = False
+def running_order(tasks: Queue) -> list[int]:
+    """The tasks' places, with a suite's together, within it a corpus's, and within that a case's.
+
+    Each group stands where its first task stood, so that --ff and shuffling still have an effect.
+    """
+    firsts: dict[object, int] = {}
+    keys = []
+    for place, task in enumerate(tasks):
+        if task is None:
+            keys.append((place, 0, 0, False))
+            continue
+        plan, case = task.plan, task.case
+        groups = (plan, (plan, "unit", plan.unit_of(case)), (plan, "case", case.id))
+        suite, unit, own = (firsts.setdefault(group, place) for group in groups)
+        if plan.fixed_order:
+            unit, own = plan.fixed_order[case.id], 0
+        keys.append((suite, unit, own, task.metrics is plan.judged))
+    return sorted(range(len(tasks)), key=keys.__getitem__)
+
+
+class _Slots:
+    """Asking and scoring each have their own, so that the system and the judge overlap."""
+
+    def __init__(self, concurrency: int) -> None:
+        self.stop = threading.Event()
+        self.asking: AbstractAsyncContextManager[None] = nullcontext()
+        self.scoring: AbstractAsyncContextManager[None] = nullcontext()
+        if concurrency > 1:
+            from asyncio import Semaphore
+
+            self.asking, self.scoring = Semaphore(concurrency), Semaphore(concurrency)
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise CancelledError
 
 
 @dataclass
-class _Underway:
-    replies: Future[list[Reply | NoReply]] = field(default_factory=Future)
+class _CaseWork:
+    attempts: dict[range, Future[list[Attempt | NoResponse]]] = field(default_factory=dict)
     results: dict[Task, Future[CaseResult]] = field(default_factory=dict)
     delivered: set[Task] = field(default_factory=set)
-    index_failure: str | None = None
+    index_error: str | None = None
 
 
-class SuiteRunner:
-    """Asking and scoring each have their own threads, so the judge and the system overlap."""
+class Runner:
+    """Call `prepare` and `begin` before any paid call, then `use` and `result`, and `stop`.
 
-    system: System
+    `tasks` are those that will run, in this shard or another.
+    `may_stop`: something other than the plan's own rules may end the run early.
+    """
 
-    def __init__(self, job: Job, surroundings: Surroundings) -> None:
-        self._job = job
-        self._around = surroundings
-        self._asker = Asker(job, surroundings.kept, surroundings.recalls)
-        self._marker = Marker(job)
-        self._asking = Pool(job.concurrency)
-        self._scoring = Pool(job.concurrency)
-        self._stop = threading.Event()
-        self._cases: dict[str, _Underway] = {}
-        self._latest: str | None = None
+    def __init__(self, run: Run, plan: Plan, tasks: Sequence[Task], may_stop: bool = False) -> None:
+        self.plan = plan
+        self.asker = Asker(plan.settings)
+        wary = may_stop or plan.settings.stop_early
+        depth = _QUEUED_IF_THE_RUN_MAY_STOP if wary else _QUEUED_FOR_EACH_SLOT
+        self.window = plan.settings.concurrency * depth * (2 if plan.judged else 1)
+        """How many tasks may be under way, counting from the one that is waited for."""
+        self._run = run
+        self._tasks = tasks
+        self._scorer = CaseScorer(plan)
+        self._saved: SavedAttempts | None = None
+        self._system: System | None = None
+        self._slots = _Slots(plan.settings.concurrency)
+        self._cases: dict[str, _CaseWork] = {}
+        self._latest = ""
+        self._here = self._frontier = 0
 
-    @property
-    def has_timed_out(self) -> bool:
-        return self._asker.has_timed_out
+    def prepare(self) -> None:
+        """Check what the metrics that will run need. A deselected judge needs no key."""
+        plan, settings = self.plan, self.plan.settings
+        if plan.baseline_error:
+            raise plan.baseline_error
+        metrics = [plan.metrics[name] for name, cases in self._cases_by_metric.items() if cases]
+        for metric in metrics:
+            metric.prepare()
+        if plan.baseline and settings.baseline:
+            infos = {metric.name: metric.info for metric in metrics}
+            check_signatures(plan.baseline, infos, settings.baseline)
 
-    def use(self, target: object) -> None:
-        """Name the system to ask from now on. A fixture may make a new one for each case."""
-        if not hasattr(self, "system") or self.system.target is not target:
-            self.system = System(target, self._job.needs)
+    def begin(self, is_part: bool = False) -> None:
+        """Load a named system and the responses to resume from. `is_part`: of the cases."""
+        settings = self.plan.settings
+        if settings.system == BUILT_IN and not self.plan.dataset.corpora:
+            raise UsageError(
+                f"{self.plan.suite.benchmark.name} comes with no documents, so {BUILT_IN} has "
+                "nothing to search. Name some with --rag-corpus=PATH."
+            )
+        if settings.system:
+            self._run.named_system(settings.system)
+        if not (settings.answers or settings.system == BUILT_IN):  # Those responses are free.
+            self._saved = SavedAttempts(self._run, self.plan, is_part)
 
-    def may_overlap(self, one: Case, other: Case) -> bool:
-        return self.system.index is None or one.corpus == other.corpus
+    def use(self, fixture: object, origin: str = "") -> System:
+        """Ask this system from now on, unless a setting names another.
 
-    def start(self, task: Task) -> None:
-        underway = self._cases.get(task.case.id) or self._ask(task.case)
-        if task in underway.results:
-            return
-        result = underway.results[task] = Future()
-        score = _in_this_context(lambda: self._score(task, underway))
-        underway.replies.add_done_callback(lambda _: self._scoring.submit(result, score))
+        `origin` tells it from other systems of its class, whose indexes it must not share.
+        """
+        name = self.plan.settings.system
+        target = self._run.named_system(name) if name else self.plan.recorded or fixture
+        if self._system is None or self._system.target is not target:
+            self._system = System(target, Needs.of(self.plan.metrics.values()), name or origin)
+        return self._system
 
-    def result(self, task: Task) -> CaseResult:
-        """Asked for a second time, as by a rerun plugin, it tries again only after an error."""
+    @cached_property
+    def excuses(self) -> Excuses:
+        is_shard = self.plan.settings.shard is not None
+        return Excuses(self.plan.suite, self.plan.baseline, self._cases_by_metric, is_shard)
+
+    def result(self, task: Task, queue: Queue = ()) -> CaseResult:
+        """Wait for the task, and meanwhile start those that follow it in the queue.
+
+        Asked for a second time, as by a rerun plugin, it tries again only after an error.
+        """
         if self._latest != task.case.id:
-            self._cases.pop(self._latest or "", None)
+            self._cases.pop(self._latest, None)
             self._latest = task.case.id
         self._forget_error(task)
-        self.start(task)
-        underway = self._cases[task.case.id]
-        underway.delivered.add(task)
-        return underway.results[task].result()
+        work = self._start(task)
+        if self.plan.settings.concurrency > 1:
+            self._look_ahead(task, queue)
+        work.delivered.add(task)
+        return work.results[task].result()
 
-    def raise_exception_of(self, case: Case) -> None:
-        """Raise what the system raised, if it did, for a debugger to stand in."""
-        for reply in self._cases[case.id].replies.result():
-            if isinstance(reply, NoReply) and reply.exception:
-                raise reply.exception
+    def raise_exception_of(self, task: Task) -> None:
+        """Raise what the system raised, if it did, so that a debugger stops there."""
+        for future in self._cases[task.case.id].attempts.values():
+            for attempt in future.result():
+                if isinstance(attempt, NoResponse) and attempt.exception:
+                    raise attempt.exception
 
     def stop(self) -> None:
-        """Drop the work that has not begun, and give the rest a moment to end."""
-        self._stop.set()
-        futures: list[Future[Any]] = []
-        for underway in self._cases.values():
-            futures += underway.results.values()
-            futures.append(underway.replies)
-        wait([future for future in futures if not future.cancel()], _GRACE)
-        self._asking.dismiss()
-        self._scoring.dismiss()
-        self._stop = threading.Event()
-        self._cases = {key: each for key, each in self._cases.items() if key == self._latest}
+        """Drop the work that has not begun, give the rest a moment, and let go of the system."""
+        self._slots.stop.set()
+        wait([result for work in self._cases.values() for result in work.results.values()], _GRACE)
+        end_idle_threads()
+        self._system, self._frontier = None, 0
+        self._slots = _Slots(self.plan.settings.concurrency)
+        self._cases = {key: work for key, work in self._cases.items() if key == self._latest}
+
+    @cached_property
+    def _cases_by_metric(self) -> dict[str, set[str]]:
+        selected: dict[str, set[str]] = {name: set() for name in self.plan.metrics}
+        of_suite = [metric for metric in self.plan.metrics.values() if metric.info.whole_suite]
+        for task in self._tasks:
+            for metric in (*task.metrics, *of_suite):
+                selected[metric.name].add(task.case.id)
+        return selected
+
+    def _look_ahead(self, task: Task, queue: Queue) -> None:
+        assert self._system is not None
+        here = next((at for at in range(self._here, len(queue)) if queue[at] is task), None)
+        if here is None:
+            return
+        self._here, self._frontier = here, max(self._frontier, here + 1)
+        for upcoming in queue[self._frontier : here + self.window]:
+            if upcoming is None or upcoming.plan is not self.plan:
+                return
+            if self._system.index and upcoming.case.corpus != task.case.corpus:
+                return
+            self._start(upcoming)
+            self._frontier += 1
 
     def _forget_error(self, task: Task) -> None:
-        underway = self._cases.get(task.case.id)
-        if underway is None or task not in underway.delivered:
+        work = self._cases.get(task.case.id)
+        if work is None or task not in work.delivered:
             return
-        earlier = underway.results[task]
+        earlier = work.results[task]
         if earlier.exception() or earlier.result().error_kind == "system":
             del self._cases[task.case.id]
         elif earlier.result().error_kind == "metric":
-            del underway.results[task]
+            del work.results[task]
 
-    def _ask(self, case: Case) -> _Underway:
-        underway = _Underway()
-        recalled = [self._asker.recall(case, repeat) for repeat in range(self._job.repeats)]
-        if None in recalled and self.system.index and case.corpus is not None:
-            underway.index_failure = self._index(self._job.dataset.corpora[case.corpus])
-        self._cases[case.id] = underway
-        if underway.index_failure:
-            underway.replies.set_result([])
-        else:
-            self._asking.submit(
-                underway.replies,
-                _in_this_context(partial(self._replies, case, recalled, self._stop)),
-            )
-        return underway
+    def _start(self, task: Task) -> _CaseWork:
+        assert self._system is not None
+        case, slots = task.case, self._slots
+        work = self._cases.get(case.id) or _CaseWork()
+        if task.repeats not in work.attempts and not work.index_error:
+            saved = {n: self._saved.load(case, n) if self._saved else None for n in task.repeats}
+            if not all(saved.values()):
+                work.index_error = self._index(self._system, case)
+            if not work.index_error:
+                asking = self._ask(self._system, case, saved, slots)
+                work.attempts[task.repeats] = self._submit(task, asking)
+        self._cases[case.id] = work
+        if task not in work.results:
+            work.results[task] = self._submit(task, self._score(task, work, slots))
+        return work
 
-    def _index(self, corpus: Corpus) -> str | None:
-        around = self._around
-        if not around.indexes.holds(self.system, corpus):
-            wait([underway.replies for underway in self._cases.values()])
-        return around.indexes.ensure(self.system, corpus, around.origin, around.reuse_index)
+    def _submit(self, task: Task, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        token = current_task.set(task)
+        try:
+            return calls.start(coroutine, here=self.plan.settings.concurrency == 1)
+        finally:
+            current_task.reset(token)
 
-    def _replies(
-        self, case: Case, recalled: list[Reply | None], stop: threading.Event
-    ) -> list[Reply | NoReply]:
-        replies = []
-        for repeat, reply in enumerate(recalled):
-            if stop.is_set():
-                raise CancelledError
-            replies.append(reply or self._asker.ask(self.system, case, repeat, stop))
-        return replies
+    def _index(self, system: System, case: Case) -> str | None:
+        if system.index is None or case.corpus is None:
+            return None
+        corpus, indexes = self.plan.dataset.corpora[case.corpus], self._run.indexes
+        if not indexes.holds(system, corpus):
+            wait([each for work in self._cases.values() for each in work.attempts.values()])
+        return indexes.ensure(system, corpus, self.plan.settings.reuse_index)
 
-    def _score(self, task: Task, underway: _Underway) -> CaseResult:
-        blank = self._around.blanks[task.case.id]
-        if underway.index_failure:
-            return errored(blank, "index", underway.index_failure)
-        return self._marker.result(blank, task, underway.replies.result())
+    async def _ask(
+        self, system: System, case: Case, saved: dict[int, Attempt | None], slots: _Slots
+    ) -> list[Attempt | NoResponse]:
+        attempts = []
+        async with slots.asking:
+            for repeat, earlier in saved.items():
+                slots.check()
+                attempt = earlier or await self.asker.ask(system, case, repeat, slots.stop)
+                if self._saved and isinstance(attempt, Attempt) and not earlier:
+                    self._saved.save(attempt)
+                attempts.append(attempt)
+        return attempts
 
-
-def _in_this_context(work: Callable[[], Any]) -> Callable[[], Any]:
-    """Context variables follow the work to its thread, and with them where its output goes."""
-    context = contextvars.copy_context()
-    return lambda: context.run(work)
+    async def _score(self, task: Task, work: _CaseWork, slots: _Slots) -> CaseResult:
+        if work.index_error:
+            return self._scorer.not_asked(task.case, Problem("index", work.index_error))
+        attempts = await calls.wait(work.attempts[task.repeats])
+        async with slots.scoring:
+            slots.check()
+            return await self._scorer.score(task, attempts)

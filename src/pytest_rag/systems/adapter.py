@@ -1,14 +1,15 @@
-"""The user's function or object, behind one face."""
+"""Finds out how to call the user's function or object."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from pytest_rag.base.errors import UsageError
+from pytest_rag.metrics.bound import Metric
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
 from pytest_rag.systems.responses import as_response, as_retrieved
@@ -23,10 +24,19 @@ class Needs:
     answer: bool = True
     depth: int | None = None
 
+    @classmethod
+    def of(cls, metrics: Iterable[Metric]) -> Needs:
+        quality = [metric for metric in metrics if metric.info.family != "cost"]
+        return cls(
+            answer=not quality or any(metric.scorer.needs_answer for metric in quality),
+            depth=max((metric.depth for metric in quality if metric.depth), default=None),
+        )
+
 
 class System:
-    def __init__(self, target: object, needs: Needs) -> None:
+    def __init__(self, target: object, needs: Needs, origin: str = "") -> None:
         self.target = target
+        self.origin = origin
         self.index = _method(target, "index")
         self.attach = _method(target, "attach")
         retrieve = None if needs.answer else _method(target, "retrieve")
@@ -49,10 +59,10 @@ class System:
     def request(self, case: Case) -> Callable[[], Any]:
         """The call that asks the case, with nothing of its gold."""
         named = {"case_id": case.shown_id} if self._takes_case_id else {}
-        return partial(self._ask, case.question, *self._arguments, **self._keywords, **named)
+        return partial(self._ask, case.query.question, *self._arguments, **self._keywords, **named)
 
-    def understand(self, reply: object) -> Response:
-        return as_retrieved(reply) if self.retrieves_only else as_response(reply)
+    def read(self, returned: object) -> Response:
+        return as_retrieved(returned) if self.retrieves_only else as_response(returned)
 
 
 def _method(target: object, name: str) -> Callable[..., Any] | None:

@@ -1,10 +1,11 @@
 """Which misses and errors are left to a rule on the suite."""
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import Literal, NamedTuple
 
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Suite
-from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult
+from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, ErrorKind, updated
 from pytest_rag.model.rules import PASS_RATE
 from pytest_rag.verdict.measure import MetricMeasure, in_slice
 from pytest_rag.verdict.pairing import pair_cases, shared_metrics
@@ -63,13 +64,44 @@ class Excuses:
             return None
         return f"max-errors={self._allowance}"
 
+    def describe(self, case: CaseResult) -> str:
+        """The rule that decides in place of a case that it covers."""
+        return (self.for_error(case) if case.error else self.for_miss(case)) or ""
+
     def cover(self, case: CaseResult) -> bool:
         """Whether all that went wrong in a case has its excuse."""
         if case.status == "errored":
-            # The scores of a system that gave no reply miss as a matter of course.
+            # The scores of a system that gave no response miss as a matter of course.
             own_miss = bool(case.missed) and case.error_kind != "system"
             return bool(self.for_error(case) and (not own_miss or self.for_miss(case)))
         return case.status == "missed" and self.for_miss(case) is not None
+
+
+class Problem(NamedTuple):
+    kind: ErrorKind | Literal["assertion"]
+    message: str
+
+
+def with_status(
+    case: CaseResult, suite: Suite, problem: Problem | None = None, excuses: Excuses | None = None
+) -> CaseResult:
+    """The one place where a case that ran gets its status, its misses and its excuse.
+
+    A problem takes the place of any that the case had before.
+    """
+    status, error, error_kind = case.status, case.error, case.error_kind
+    if problem:
+        error, error_kind = problem.message, None if problem.kind == "assertion" else problem.kind
+        status = "errored" if error_kind else "failed"
+    # Without a response every score is at its worst, which is no miss of its own.
+    thresholds = [] if error_kind == "system" else suite.rules.thresholds
+    missed = missed_thresholds(case.scores, thresholds, suite.metrics)
+    if status not in ("errored", "failed"):
+        status = "missed" if missed else "passed"
+    case = updated(
+        case, {"status": status, "missed": missed, "error": error, "error_kind": error_kind}
+    )
+    return updated(case, {"excused": bool(excuses and excuses.cover(case))})
 
 
 def fails(case: CaseResult) -> bool:
@@ -87,14 +119,8 @@ def excuses_in_hindsight(suite: Suite, baseline: BaselineSuite | None) -> Excuse
 def restated(suite: Suite, baseline: BaselineSuite | None) -> Suite:
     """A stored suite with the misses and excuses that its present rules would have given it."""
     excuses = excuses_in_hindsight(suite, baseline)
-
-    def restate(case: CaseResult) -> CaseResult:
-        if case.status in ("passed", "missed") or case.error_kind == "metric":
-            missed = missed_thresholds(case.scores, suite.rules.thresholds, suite.metrics)
-            scored = "missed" if missed else "passed"
-            status = scored if case.status in ("passed", "missed") else case.status
-            case = case.model_copy(update={"missed": missed, "status": status})
-        excused = excuses.cover(case)
-        return case if excused == case.excused else case.model_copy(update={"excused": excused})
-
-    return suite.model_copy(update={"cases": [restate(case) for case in suite.cases]})
+    cases = [
+        case if case.status == "not_run" else with_status(case, suite, excuses=excuses)
+        for case in suite.cases
+    ]
+    return suite.model_copy(update={"cases": cases})

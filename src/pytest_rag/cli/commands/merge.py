@@ -32,9 +32,9 @@ def run(options: argparse.Namespace) -> int:
     from pytest_rag.reports.baseline_file import check_saveable
     from pytest_rag.reports.folder import retire, retire_early
     from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.finish import conclude, publish
+    from pytest_rag.run.finish import SuiteResults, finish
+    from pytest_rag.run.session import Run
     from pytest_rag.settings.resolution import standalone_settings
-    from pytest_rag.store.database import Store
 
     settings = standalone_settings()
     folder = options.report_dir or settings.report_dir
@@ -42,23 +42,20 @@ def run(options: argparse.Namespace) -> int:
     retire_early(folder, [*paths, options.baseline])
     catalog = Catalog.discover()
     suites, baselines, run_info = _read(paths, options.baseline, settings.root)
-    save_to = {}
     if options.save_baseline:
         check_saveable(options.save_baseline)
-        save_to = {suite.id: options.save_baseline for suite in suites}
     retire(folder, catalog.reports)
-    with closing(Store(settings.cache_dir)) as store:
-        report = conclude(suites, baselines, run_info, catalog, store, save_to, settings.root)
-    publish(report, folder, catalog)
-    return pronounce(report, folder)
+    results = [SuiteResults(s, baselines.get(s.id), options.save_baseline) for s in suites]
+    with closing(Run(settings, catalog)) as merged_run:
+        return pronounce(finish(merged_run, results, run_info, folder), folder)
 
 
 def _read(
     paths: list[Path], baseline: Path | None, root: Path
 ) -> tuple[list[Suite], dict[str, BaselineSuite], RunInfo]:
+    from pytest_rag.base.files import portable_path
     from pytest_rag.cli.stored_runs import baseline_for, with_rules
     from pytest_rag.reports.reading import read_report
-    from pytest_rag.run.rules import portable
     from pytest_rag.verdict.checks import check_rules
     from pytest_rag.verdict.excuses import restated
     from pytest_rag.verdict.merging import merged
@@ -67,7 +64,7 @@ def _read(
     suites, baselines = [], {}
     for suite in found:
         if baseline is not None:
-            suite = with_rules(suite, baseline=portable(baseline.resolve(), root))
+            suite = with_rules(suite, baseline=portable_path(baseline.resolve(), root))
         if suite.rules.baseline is not None:
             path = root / suite.rules.baseline
             if not path.exists():

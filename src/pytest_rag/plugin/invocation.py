@@ -1,12 +1,11 @@
-"""The run's settings and shared objects, as pytest gives them to each process."""
+"""How pytest was started: the settings from its flags, config file and markers."""
 
 from __future__ import annotations
 
 import os
 import sys
-import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timezone
 from functools import cached_property
 from itertools import pairwise
@@ -17,17 +16,16 @@ import pytest
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import printable
 from pytest_rag.benchmarks.loading import identity
-from pytest_rag.plugin import options
-from pytest_rag.plugin.internals import unknown_rag_keys
-from pytest_rag.plugin.keys import REPLACED, SURPRISES, SWITCHBOARD
+from pytest_rag.plugin import internals, options
+from pytest_rag.reports.folder import retire_early
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.options import data_request
-from pytest_rag.run.session import Planner
+from pytest_rag.run.session import Run
 from pytest_rag.settings.resolution import gather, resolve, resolve_marker
 from pytest_rag.settings.sources import EXPLICIT, Source, check_config_keys
-from pytest_rag.settings.table import SETTINGS
+from pytest_rag.settings.table import BY_KEYWORD, SETTINGS
 from pytest_rag.settings.values import Settings
-from pytest_rag.store.responses import finish
+from pytest_rag.store import responses
 
 _NOT_FOR_ONE_CASE = (
     *("save_baseline", "shard", "resume", "stop_early", "allow_partial", "concurrency"),
@@ -36,47 +34,40 @@ _NOT_FOR_ONE_CASE = (
 _REQUESTS = ("benchmark", "threshold", "gate", "baseline", "tolerance", "save_baseline")
 
 
-def refusal(error: UsageError | str) -> pytest.UsageError:
+def usage_error(error: UsageError | str) -> pytest.UsageError:
     return pytest.UsageError(printable(str(error)))
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
+def as_usage_error() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise refusal(error) from None
+        raise usage_error(error) from None
 
 
-class Run:
+class Invocation:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.started = datetime.now(timezone.utc)
         self.catalog = Catalog(config.pluginmanager)
-        self.handover = getattr(config, "workerinput", {}).get("rag")
-        self._own_id = uuid.uuid4().hex
-        with self.uncaptured():
+        self.is_worker = bool(internals.worker_input(config))
+        self.runs_tests = options.runs_tests(config)
+        self._started = datetime.now(timezone.utc)
+        with internals.uncaptured(config):
             self._stderr = os.dup(2)
         config.add_cleanup(self._close)
-
-    @property
-    def id(self) -> str:
-        if self.handover:
-            return str(self.handover["run"])
-        switchboard = self.config.stash.get(SWITCHBOARD, None)
-        return switchboard.run_id if switchboard else self._own_id
 
     @cached_property
     def settings(self) -> Settings:
         return resolve(self._sources, self.config.rootpath)
 
     @cached_property
-    def planner(self) -> Planner:
-        return Planner(self.settings, self.catalog, self.id, self.say)
-
-    @cached_property
-    def runs_tests(self) -> bool:
-        return options.runs_tests(self.config)
+    def run(self) -> Run:
+        run = Run(
+            self.settings, self.catalog, self._say, options.run_id(self.config), self.is_worker
+        )
+        run.started = self._started
+        return run
 
     @property
     def has_paths(self) -> bool:
@@ -93,9 +84,9 @@ class Run:
         return list(filter(self.is_explicit, _REQUESTS))
 
     def check(self) -> None:
-        """Refuse a bad setting before any worker starts."""
-        with refusing():
-            check_config_keys(unknown_rag_keys(self.config), options.config_file(self.config))
+        """Reject a bad setting before any worker starts."""
+        with as_usage_error():
+            check_config_keys(internals.unknown_rag_keys(self.config), _config_file(self.config))
             self.settings  # noqa: B018
 
     def settings_of(self, test: pytest.Item) -> Settings:
@@ -149,17 +140,17 @@ class Run:
 
     def notices(self) -> Iterator[str]:
         """Of how this process was started."""
-        yield from self._stray_paths()
-        for flag, earlier, later in getattr(self.config.option, REPLACED, ()):
+        yield from self._values_taken_for_paths()
+        for flag, earlier, later in getattr(self.config.option, options.REPLACED, ()):
             yield f"{flag} takes one value and was given two, so {later} replaced {earlier}."
-        for package in sorted(self.config.stash.get(SURPRISES, ())):
+        for package in internals.unexpected_packages(self.config):
             yield (
                 f"This release of {package} is not as pytest-rag expects, so it falls back on "
                 f"{package}'s own behaviour: it may be slower, or ask a case twice. "
                 "Upgrade pytest-rag."
             )
 
-    def _stray_paths(self) -> list[str]:
+    def _values_taken_for_paths(self) -> list[str]:
         """pytest takes such a value for a test path, and may then miss the config file."""
         arguments = self.config.invocation_params.args
         here = self.config.invocation_params.dir
@@ -171,30 +162,61 @@ class Run:
             and not Path(os.path.normpath(here / value)).is_relative_to(here)
         ]
 
-    @contextmanager
-    def uncaptured(self) -> Iterator[None]:
-        capture = self.config.pluginmanager.get_plugin("capturemanager")
-        with capture.global_and_fixture_disabled() if capture else nullcontext():
-            yield
-
     @cached_property
     def _sources(self) -> list[Source]:
-        return gather(*options.flags_and_keys(self.config))
+        return gather(*_flags_and_keys(self.config))
 
-    def finish_replies(self, needed: dict[str, bool]) -> None:
+    def finish_responses(self, needed: dict[str, bool]) -> None:
         """For a worker whose session has ended, and whose store is closed."""
-        with closing(self.planner.store) as store:
-            finish(store, self.id, needed)
+        with closing(self.run.store) as store:
+            responses.finish(store, self.run.id, needed)
 
-    def say(self, line: str) -> None:
+    def _say(self, line: str) -> None:
         """Past pytest's capture, from any thread."""
         os.write(
             self._stderr, f"\n{printable(line)}\n".encode(sys.getfilesystemencoding(), "replace")
         )
 
     def _close(self) -> None:
-        if "planner" in vars(self):
-            for notice in self.planner.store.notices if self.handover else ():
-                self.say(f"pytest-rag: {notice}")
-            self.planner.close()
+        if "run" in vars(self):
+            for notice in self.run.store.notices if self.is_worker else ():
+                self._say(f"pytest-rag: {notice}")
+            self.run.close()
         os.close(self._stderr)
+
+
+def _config_file(config: pytest.Config) -> str:
+    return config.inipath.name if config.inipath else "-o"
+
+
+def _flags_and_keys(config: pytest.Config) -> tuple[Source, Source]:
+    flags = {each.keyword: internals.option(config, each.config_key) for each in SETTINGS}
+    keys = {each.keyword: internals.config_value(config, each.config_key) for each in SETTINGS}
+    folder = config.inipath.parent if config.inipath else config.rootpath
+    return (
+        Source("flag", flags, [config.invocation_params.dir]),
+        Source("config", keys, [folder], _config_file(config)),
+    )
+
+
+def retire_report(config: pytest.Config) -> None:
+    """For a run that may never reach its first case. A bad setting is reported elsewhere."""
+    if not options.runs_tests(config):
+        return
+    flags, keys = _flags_and_keys(config)
+    with suppress(UsageError):
+        gather(flags, keys)  # The env file may name the folder.
+
+    def path(keyword: str) -> Path | None:
+        variable = Source(
+            "variable", {keyword: os.getenv(BY_KEYWORD[keyword].variable)}, flags.bases
+        )
+        found: Path | None = None
+        with suppress(UsageError):
+            sources = [flags.only(keyword), variable, keys.only(keyword)]
+            found = getattr(resolve(sources, config.rootpath), keyword)
+        return found
+
+    if folder := path("report_dir"):
+        with suppress(UsageError):
+            retire_early(folder, [path("baseline"), path("answers")])

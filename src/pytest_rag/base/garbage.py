@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def long_lived() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """For work that makes many objects and little garbage."""
     was_enabled = gc.isenabled()
     gc.disable()

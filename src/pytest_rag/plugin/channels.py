@@ -4,44 +4,43 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Mapping
 from typing import Any
 
+import pytest
+
+from pytest_rag.plugin import internals, options
 from pytest_rag.settings.table import SETTINGS
 
 
-class Switchboard:
+class WorkerChannels:
+    """A message is a pair of its kind and its content. link.py has the worker's end."""
+
     def __init__(self) -> None:
-        self.run_id = os.urandom(16).hex()
         self.inbox: deque[tuple[str, str]] = deque()
-        self.units: Mapping[str, object] = {}
-        """By node id. Neighbouring items of one unit go to the same worker."""
-        self.window: int | None = None
         self._channels: dict[Any, Any] = {}
 
     def connect(self, node: Any) -> None:
-        channel = self._channels[node] = node.gateway.newchannel()
-        channel.setcallback(self.inbox.append)
         # A remote worker has an environment of its own. The judge's key is not sent to it.
         names = (setting.variable for setting in SETTINGS)
         variables = {name: os.environ[name] for name in names if name in os.environ}
-        node.workerinput["rag"] = {"run": self.run_id, "channel": channel, "variables": variables}
+        given = {"run": options.run_id(node.config), "variables": variables}
+        self._channels[node] = internals.open_channel(node, given)
+        self._channels[node].setcallback(self.inbox.append)
 
-    def tell_given(self, node: object, indices: list[int]) -> None:
+    def send_given(self, node: object, indices: list[int]) -> None:
         self._send(node, ("given", indices))
 
-    def tell_stop(self, reason: str) -> None:
+    def send_stop(self, reason: str) -> None:
         for node in list(self._channels):
             self._send(node, ("stop", reason))
 
-    def tell_finished(self, needed: dict[str, bool]) -> None:
-        """A remote worker keeps replies of its own, which a later run must not resume from.
+    def send_finished(self, needed: dict[str, bool]) -> None:
+        """A remote worker saves responses of its own, which a later run must not resume from.
 
-        Its session has ended by now, but its channel hears this before the order to exit.
+        Its session has ended by now, but its channel gets this before the order to exit.
         """
-        for node in list(self._channels):
-            if not node.gateway.spec.popen or node.gateway.spec.chdir:
-                self._send(node, ("finished", needed))
+        for node in filter(internals.is_remote, list(self._channels)):
+            self._send(node, ("finished", needed))
 
     def _send(self, node: object, message: tuple[str, object]) -> None:
         if node in self._channels:
@@ -49,3 +48,6 @@ class Switchboard:
                 self._channels[node].send(message)
             except OSError:  # The worker is gone, which xdist itself reports.
                 del self._channels[node]
+
+
+CHANNELS = pytest.StashKey[WorkerChannels]()
