@@ -30,7 +30,7 @@ def planned(**details):
         ({"thresholds": ["latency<=-1"]}, "never below 0"),
         ({"thresholds": ["f1<=0.5"]}, "higher is better"),
         ({"gates": ["p95(latency)>=2"]}, "lower is better"),
-        ({"thresholds": ["bleu=0.5"]}, "as a gate"),
+        ({"thresholds": ["bleu=0.5"]}, "Use --rag-gate"),
         ({"gates": ["p50(bleu)=0.5"]}, "one value"),
         ({"gates": ["bleu[type=bridge]=0.5"]}, "one value"),
     ],

@@ -10,7 +10,7 @@ from pytest_rag.model.report import Shard
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.verdict.excuses import Excuses, restated
-from pytest_rag.verdict.gates import percentile
+from pytest_rag.verdict.stats.intervals import percentile
 from pytest_rag.verdict.summaries import MOST_VALUES
 from support.suites import ABSENT, FAILED, baseline, checked, decided, outcome, results, suite
 

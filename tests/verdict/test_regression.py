@@ -77,16 +77,19 @@ def test_rows_pair_by_id_and_hash_and_only_paired_misses_are_excused():
 
 def test_the_verdict_says_what_was_not_compared_and_why():
     grown = decided(suite([1] * 12), baseline([1] * 10))
-    assert grown.reason == "Every rule held on 12 cases. The baseline has no pair for 2 cases."
+    assert (
+        grown.reason
+        == "Every rule held on 12 cases. Not compared with the baseline: 2 new or changed cases."
+    )
     partial = decided(suite([*[1] * 9, ABSENT]), baseline([1] * 10))
-    assert partial.reason.endswith("could not be evaluated (1 of 10 cases went unmeasured).")
+    assert partial.reason.endswith("could not be evaluated (1 of 10 cases was not measured).")
 
 
 def test_with_no_pairs_not_even_allow_partial_is_green():
     old = baseline([1], each={0: {"row_hash": "other"}})
     report = decided(suite([1], rules={"allow_partial": True}), old)
     assert outcome(report) == ("incomplete", 1)
-    assert "no case pairs" in results(report)["baseline"].detail
+    assert "0 of the baseline's 1 case can be compared" in results(report)["baseline"].detail
 
 
 def test_a_baseline_that_keeps_no_costs_excuses_no_miss_of_them():
@@ -101,7 +104,7 @@ def test_a_metric_with_another_signature_is_never_silently_dropped():
     assert outcome(decided(run, old)) == ("incomplete", 1)
 
 
-@pytest.mark.parametrize(("scores", "why"), [([1] * 4, "too few"), ([0] * 40, "at the floor")])
+@pytest.mark.parametrize(("scores", "why"), [([1] * 4, "too few"), ([0] * 40, "the worst score")])
 def test_a_test_that_could_not_fail_does_not_pass(scores, why):
     report = decided(suite(scores), baseline(scores))
     assert outcome(report) == ("incomplete", 1)

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_rag import Context, Score
 from pytest_rag.verdict.summaries import MOST_VALUES
-from support.suites import baseline, decided, outcome, results, suite
+from support.suites import ABSENT, baseline, decided, outcome, results, suite
 
 SOUND = {name: [1] * 40 for name in ("match", "f1", "recall", "abstention")}
 NULL = Score(None, "no gold")
@@ -82,7 +82,7 @@ def test_an_unchanged_system_gets_a_plain_sentence():
 
 def test_a_pass_names_the_cases_that_fell_and_a_tolerated_drop():
     report = decided(suite(fallen(2)), baseline(fallen(0)))
-    assert (report.verdict, "fell: 2 (q0, q1), too few" in report.reason) == ("passed", True)
+    assert (report.verdict, "worse: 2 (q0, q1), too few" in report.reason) == ("passed", True)
     report = decided(suite(fallen(8), rules={"tolerances": {"f1": 0.2}}), baseline(fallen(0)))
     assert report.reason.endswith("within the tolerance: f1 from 1.000 to 0.800.")
 
@@ -135,3 +135,27 @@ def test_a_drop_has_a_cause_only_where_the_contexts_show_it(chunk, rank, fields,
         ["d"] * (rank is None),
         ["d"] * (rank == 5),
     )
+
+
+def test_the_sentence_has_the_whole_reason_and_not_the_fix():
+    skipped = {0: {"skipped": "offline; try later"}}
+    for allow_partial in (True, False):
+        rules = {"allow_partial": allow_partial, "explicit_thresholds": ["f1=1"]}
+        run = suite(
+            {"f1": [ABSENT] * 2, "em": [ABSENT, 1]}, thresholds=["f1=1"], each=skipped, rules=rules
+        )
+        assert decided(run).reason.endswith("(skipped: offline; try later)).")
+
+
+@pytest.mark.parametrize(
+    ("metric", "cause"),
+    [
+        ("contains(ignore_case=false)", "wording"),
+        ("deepeval:ContextualRecallMetric@3", "retrieval"),
+        ("not a (spec", None),
+    ],
+)
+def test_a_metric_is_known_by_its_name_whatever_its_options(metric, cause):
+    old = baseline({metric: [1]})
+    new = suite({metric: [0]}, each={0: {"states_gold": True}})
+    assert decided(new, old).suites[0].comparison.worse[0].cause == cause

@@ -69,3 +69,8 @@ class Comparison(Frozen):
     """Of the cases that got worse."""
     stopped_after: int | None = None
     """The number of cases on which the early test failed the run."""
+
+    @property
+    def regressions(self) -> list[MetricChange]:
+        """The changes that fail the run."""
+        return [change for change in self.metrics if change.decides and change.finding == "worse"]

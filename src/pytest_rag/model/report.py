@@ -24,6 +24,10 @@ class Counts(Frozen):
     errored: int = 0
     not_run: int = 0
 
+    @property
+    def ran(self) -> int:
+        return self.total - self.not_run
+
 
 class Estimate(Frozen):
     """A mean over n cases, and its 95% interval."""

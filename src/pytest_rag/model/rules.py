@@ -11,8 +11,14 @@ Operator = Literal["=", ">=", "<="]
 
 PASS_RATE = "pass_rate"
 NEW_MISSES = "new_misses"
+BASELINE = "baseline"
 SAVE_BASELINE = "save-baseline"
 """Saving shows among the gates, since a run that was to save and did not must not pass."""
+
+
+def baseline_rule_name(metric: str) -> str:
+    """The name, among a report's gates, of this metric's test against the baseline."""
+    return f"{BASELINE}({metric})"
 
 
 def with_slice(metric: str, labels: dict[str, str]) -> str:

@@ -21,7 +21,7 @@ class JudgeUsage(Frozen):
     output_tokens: int | None = 0
     cost: float | None = 0.0
     notices: list[str] = Field(default_factory=list)
-    """What the client had to change or noticed, such as a parameter that a server refused."""
+    """What the client had to change or noticed, such as a parameter that a server rejected."""
 
     @classmethod
     def total(cls, usages: Iterable[JudgeUsage | None]) -> JudgeUsage | None:
@@ -69,6 +69,14 @@ class MetricInfo(Frozen):
     judged: bool = False
     whole_suite: bool = False
     """It has one value for the suite, and none for a case."""
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def span(self) -> float | None:
+        return None if self.minimum is None or self.maximum is None else self.maximum - self.minimum
 
     @property
     def worst(self) -> float | None:

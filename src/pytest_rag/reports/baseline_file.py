@@ -18,11 +18,16 @@ from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import REPORT_FORMAT, Suite
 from pytest_rag.model.score import MetricInfo
+from pytest_rag.reports.reading import (
+    REPORT_FILE,
+    check_format,
+    describe_broken_json,
+    describe_damage,
+)
 
 BASELINE_FORMAT = 1
 
 _KIND = "pytest-rag baseline"
-_CONFLICT = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)|^={7}\r?$", re.MULTILINE)
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
@@ -35,25 +40,25 @@ def read_suite(path: Path, suite_id: str, benchmark: BenchmarkInfo) -> BaselineS
         held = one_line(", ".join(suites), 300) or "none"
         raise UsageError(
             f"The baseline {path} has no suite {suite_id}; it holds {held}."
-            f"{suggest(suite_id, suites)} If this test or benchmark is new, add it: {_mend(path)}"
+            f"{suggest(suite_id, suites)} If this suite is new, {_save_hint(path)}"
         )
     stored = suites[suite_id].benchmark
     if (stored.name, stored.split) != (benchmark.name, benchmark.split):
         raise UsageError(
             f"The baseline {path} is for the benchmark {_title(stored)}, and this run is on "
-            f"{_title(benchmark)}. Run on the same one, or replace the baseline: {_mend(path)}"
+            f"{_title(benchmark)}. Use the same one, or {_save_hint(path)}"
         )
     siblings = [other for other in suites if other != suite_id]
     return suites[suite_id].model_copy(update={"siblings": siblings})
 
 
 def read_suites(path: Path) -> Mapping[str, BaselineSuite]:
-    return _suites(_content(path), path)
+    return _parse_suites(_read_bytes(path), path)
 
 
 def is_baseline(path: Path) -> bool:
-    """As against a report."""
-    return _document(_content(path), path).get("kind") == _KIND
+    """A report.json can serve as a baseline, but is not one."""
+    return _parse_document(_read_bytes(path), path).get("kind") == _KIND
 
 
 def check_signatures(
@@ -67,13 +72,13 @@ def check_signatures(
                 f"The signature of {name} has changed since the baseline {path} was saved, from "
                 f"{one_line(stored.signature, 300)} to {one_line(info.signature, 300)}, so the "
                 f"scores can't be compared. Go back to its {differs} or version, or replace the "
-                f"baseline: {_mend(path)}"
+                f"baseline: {_save_hint(path)}"
             )
 
 
 def check_saveable(path: Path) -> None:
-    """Refuse, before the run is paid for, a place where saving would fail or lose something."""
-    _kept_suites(path)
+    """Reject, before the run is paid for, a place where saving would fail or lose something."""
+    _read_suites_to_keep(path)
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UsageError(
@@ -84,7 +89,7 @@ def check_saveable(path: Path) -> None:
 
 def save(path: Path, suites: Sequence[Suite]) -> None:
     """Put these suites in the file, and keep its others as they are."""
-    stored = _kept_suites(path)
+    stored = _read_suites_to_keep(path)
     for suite in map(Redactor().masked, suites):
         stored[suite.id] = _as_data(BaselineSuite.of(suite))
     with replacing(path) as stream:
@@ -93,9 +98,9 @@ def save(path: Path, suites: Sequence[Suite]) -> None:
         stream.write("\n}}\n")
 
 
-def _mend(path: Path) -> str:
+def _save_hint(path: Path) -> str:
     # A report can serve as a baseline, but is never saved over.
-    place = "FILE" if path.name in ("report.json", "previous.json") else path
+    place = "FILE" if path.name in (REPORT_FILE, "previous.json") else path
     return f"run with --rag-save-baseline={place} in place of --rag-baseline."
 
 
@@ -103,12 +108,12 @@ def _title(benchmark: BenchmarkInfo) -> str:
     return one_line(f"{benchmark.name} ({benchmark.split})" if benchmark.split else benchmark.name)
 
 
-def _content(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except FileNotFoundError:
         raise UsageError(
-            f"The baseline {path} does not exist. To save one, {_mend(path)}"
+            f"The baseline {path} does not exist. To save one, {_save_hint(path)}"
         ) from None
     except OSError as error:
         raise UsageError(
@@ -118,37 +123,29 @@ def _content(path: Path) -> bytes:
 
 def _damaged(path: Path, cause: str) -> UsageError:
     return UsageError(
-        f"The baseline {path} {cause}. Restore it from git, or delete it and {_mend(path)}"
+        f"The baseline {path} {cause}. Restore it from git, or delete it and {_save_hint(path)}"
     )
 
 
-def _document(content: bytes, path: Path) -> dict[str, Any]:
+def _parse_document(content: bytes, path: Path) -> dict[str, Any]:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
-        if _CONFLICT.search(content):
-            raise _damaged(path, "holds merge-conflict markers") from None
-        if content.startswith(b"version https://git-lfs"):
-            raise UsageError(f"The baseline {path} is a pointer. Run `git lfs pull`.") from None
-        cause = f"is truncated or is not JSON ({one_line(str(error), 100)})"
-        raise _damaged(path, cause if content.strip() else "is empty") from None
+        problem = describe_broken_json(content) or f"is not JSON ({one_line(str(error), 100)})"
+        raise _damaged(path, problem) from None
     known = isinstance(document, dict) and (document.get("kind") == _KIND or "verdict" in document)
     if not known or type(document.get("format")) is not int:
         raise UsageError(
             f"{path} is neither a baseline nor a report.json of pytest-rag. Name another file."
         )
-    newest = BASELINE_FORMAT if document.get("kind") == _KIND else REPORT_FORMAT
-    if document["format"] > newest:
-        raise UsageError(
-            f"The baseline {path} has format {document['format']}, which is newer than this "
-            f"release reads ({newest}). Upgrade: pip install --upgrade pytest-rag."
-        )
+    is_own_kind = document.get("kind") == _KIND
+    check_format(path, document["format"], BASELINE_FORMAT if is_own_kind else REPORT_FORMAT)
     return dict(document)
 
 
 @lru_cache(maxsize=1)
-def _suites(content: bytes, path: Path) -> dict[str, BaselineSuite]:
-    document = _document(content, path)
+def _parse_suites(content: bytes, path: Path) -> dict[str, BaselineSuite]:
+    document = _parse_document(content, path)
     stored, shape = document.get("suites"), dict if document.get("kind") == _KIND else list
     if not isinstance(stored, shape):
         raise _damaged(path, "is damaged: it has no suites")
@@ -158,15 +155,11 @@ def _suites(content: bytes, path: Path) -> dict[str, BaselineSuite]:
         else:
             reported = map(Suite.model_validate, document["suites"])
             suites = {suite.id: _from_report(suite, path) for suite in reported}
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise _damaged(path, one_line(f"is damaged at {place}: {first['msg']}")) from None
-    except TypeError as error:  # How a model with an __init__ of its own reports a missing key.
-        raise _damaged(path, one_line(f"is damaged: {error}")) from None
+    except (ValidationError, TypeError) as error:
+        raise _damaged(path, describe_damage(error)) from None
     for suite in suites.values():
-        if fault := next(_faults(suite), None):
-            raise _damaged(path, one_line(f"is damaged: {fault}"))
+        if problem := next(_find_problems(suite), None):
+            raise _damaged(path, one_line(f"is damaged: {problem}"))
     return suites
 
 
@@ -174,19 +167,19 @@ def _from_report(suite: Suite, path: Path) -> BaselineSuite:
     """A drop would go unseen in every case that the report lacks."""
     not_run = sum(case.status == "not_run" for case in suite.cases)
     errored = sum(case.status == "errored" and not case.excused for case in suite.cases)
-    for count, fault in ((not_run, "did not run"), (errored, "errored")):
+    for count, problem in ((not_run, "did not run"), (errored, "errored")):
         if count:
             raise UsageError(
                 f"The report {path} can't serve as a baseline: in {one_line(suite.id)}, {count:,} "
-                f"of {plural(len(suite.cases), 'case')} {fault}. Name the report of a whole run, "
+                f"of {plural(len(suite.cases), 'case')} {problem}. Name the report of a whole run, "
                 "or save a baseline with --rag-save-baseline=FILE."
             )
-    # The worst scores that stand in for a missing reply would make any later run look good.
+    # The worst scores that stand in for a missing response would make any later run look good.
     cases = [case for case in suite.cases if case.error_kind in (None, "metric")]
     return BaselineSuite.of(suite.model_copy(update={"cases": cases}))
 
 
-def _faults(suite: BaselineSuite) -> Iterator[str]:
+def _find_problems(suite: BaselineSuite) -> Iterator[str]:
     seen = set()
     for case in suite.cases:
         if case.id in seen:
@@ -201,19 +194,19 @@ def _faults(suite: BaselineSuite) -> Iterator[str]:
                 yield f"the case {case.id} has {name}={value:g}, which is out of range"
 
 
-def _kept_suites(path: Path) -> dict[str, Any]:
+def _read_suites_to_keep(path: Path) -> dict[str, Any]:
     """As plain data, so that what a later release stored in them is kept too."""
-    content = _content(path) if path.exists() else b""
+    content = _read_bytes(path) if path.exists() else b""
     if not content.strip():
         return {}
     try:
-        document = _document(content, path)
+        document = _parse_document(content, path)
         if document.get("kind") != _KIND:
             raise UsageError(f"{path} is a report, not a baseline. Name another file.")
-        _suites(content, path)
+        _parse_suites(content, path)
     except UsageError as error:
         raise UsageError(
-            f"Won't save over {path}, as what it holds would be lost. {error}"
+            f"Can't save over {path}, because its content would be lost. {error}"
         ) from None
     return dict(document["suites"])
 

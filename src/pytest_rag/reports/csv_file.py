@@ -1,15 +1,12 @@
 """cases.csv: a row for each case, for a spreadsheet."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from types import SimpleNamespace
 
 from pytest_rag.base.text import clip, printable
 from pytest_rag.model.report import Report
-from pytest_rag.model.result import CaseResult
-
-_Cell = str | float | None
 
 _COLUMNS = ("suite", "id", "status", "excused", "cause", "question", "expected", "answer", "error")
 _FORMULA = re.compile(r"[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t")
@@ -20,43 +17,27 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 def render_csv(report: Report) -> Iterator[str]:
-    cases = [(suite.id, case) for suite in report.suites for case in suite.cases]
-    metrics = list(
-        {
-            name: None
-            for suite in report.suites
-            for name, summary in suite.metrics.items()
-            if not summary.whole_suite
-        }
-    )
-    labels = list({label: None for _, case in cases for label in case.labels})
+    summaries = (item for suite in report.suites for item in suite.metrics.items())
+    metrics = dict.fromkeys(name for name, summary in summaries if not summary.whole_suite)
+    labels = dict.fromkeys(n for suite in report.suites for c in suite.cases for n in c.labels)
     header = [*_COLUMNS, *(f"score:{name}" if name in _COLUMNS else name for name in metrics)]
     header += [f"label:{label}" if label in header else label for label in labels]
-    yield _BYTE_ORDER_MARK + _row(header)
-    for suite_id, case in cases:
-        scores = (case.scores[name].value if name in case.scores else None for name in metrics)
-        yield _row([suite_id, *_facts(case), *scores, *map(case.labels.get, labels)])
+    # writerow returns what `write` returns, which here is the line.
+    line = csv.writer(SimpleNamespace(write=str)).writerow
+    yield _BYTE_ORDER_MARK + line(map(_cell, header))
+    for suite in report.suites:
+        suite_id = _cell(suite.id)
+        for case in suite.cases:
+            state = (case.status, "true" if case.excused else "false", case.cause)
+            texts = map(_cell, (case.question, " | ".join(case.expected), case.answer, case.error))
+            scores = (case.scores[name].value if name in case.scores else None for name in metrics)
+            values = (_cell(case.labels.get(label)) for label in labels)
+            yield line([suite_id, _cell(case.id), *state, *texts, *scores, *values])
 
 
-def _facts(case: CaseResult) -> tuple[_Cell, ...]:
-    return (
-        case.id,
-        case.status,
-        "true" if case.excused else "false",
-        case.cause,
-        case.question,
-        " | ".join(case.expected),
-        case.answer,
-        case.error,
-    )
-
-
-def _row(cells: Iterable[_Cell]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
-    return line.getvalue()
-
-
-def _inert(text: str) -> str:
+def _cell(text: str | None) -> str:
+    """Text that a spreadsheet can hold, and will not run as a formula."""
+    if not text:
+        return ""
     text = clip(printable(clip(text, _LONGEST_CELL)), _LONGEST_CELL)
     return f"'{text}" if _FORMULA.match(text) else text

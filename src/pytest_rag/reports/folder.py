@@ -4,15 +4,14 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from pytest_rag.base.errors import UsageError
+from pytest_rag.base.errors import UsageError, describe_exception
 from pytest_rag.base.files import ensure_untracked_folder, replacing
 from pytest_rag.base.text import one_line
 from pytest_rag.model.report import Report
 from pytest_rag.reports.csv_file import render_csv
-from pytest_rag.reports.json_file import render_json
 from pytest_rag.reports.markdown import render_markdown
 from pytest_rag.reports.page.render import PAGE_FILE, render_page
-from pytest_rag.reports.reading import REPORT_FILE
+from pytest_rag.reports.reading import REPORT_FILE, render_json
 
 Renderer = Callable[[Report], str | Iterable[str]]
 
@@ -30,18 +29,18 @@ _OWN_FILES = ".own-files"
 
 def retire(folder: Path, names: Iterable[str] = (), keep_report: bool = False) -> None:
     """Clear the earlier run's outputs as a run starts, and keep its report as previous.json."""
-    report, listing = folder / REPORT_FILE, folder / _OWN_FILES
+    report, own_files = folder / REPORT_FILE, folder / _OWN_FILES
     try:
         ensure_untracked_folder(folder)
         tempfile.TemporaryFile(dir=folder).close()
-        listed = listing.read_text("utf-8", "replace").splitlines() if listing.exists() else []
+        listed = own_files.read_text("utf-8", "replace").splitlines() if own_files.exists() else []
         plain = (name for name in listed if name and Path(name).name == name)
         outputs = [folder / name for name in {*BUILT_IN, *names, *plain} - {REPORT_FILE}]
         for path in (*outputs, report, folder / _PREVIOUS_FILE):
             if path.is_dir():
                 raise IsADirectoryError(f"{path.name} there is a folder")
         # report.json goes last: a kill in between leaves no page without its report.
-        for path in (*outputs, listing):
+        for path in (*outputs, own_files):
             path.unlink(missing_ok=True)
         if report.exists() and not keep_report:
             report.replace(folder / _PREVIOUS_FILE)
@@ -73,10 +72,10 @@ def write(report: Report, folder: Path, renderers: Mapping[str, Renderer]) -> No
         except UsageError as error:
             failures.append(str(error))
         except Exception as error:  # noqa: BLE001 - a user's renderer may raise anything
-            cause = one_line(f"{type(error).__name__}: {error}")
+            cause = one_line(describe_exception(error, 200))
             failures.append(
                 f"{name} was not written, as its renderer raised {cause}. "
-                "A renderer takes the report and gives a str or an iterable of str."
+                "A renderer takes the report and returns a str or an iterable of str."
             )
     if failures:
         raise UsageError(" ".join(failures))

@@ -1,13 +1,13 @@
 """Annotations and the step summary of GitHub Actions."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line
 from pytest_rag.model.report import Report
-from pytest_rag.reports import phrases, ranking
+from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.markdown import render_markdown
 from pytest_rag.verdict.decision import exit_code
 
@@ -20,9 +20,16 @@ _Annotation = tuple[str, list[str]]
 
 def annotations(report: Report) -> list[str]:
     """Workflow commands, each to be printed as a line of its own. A green run has no errors."""
+    verdict = f"pytest-rag: {report.verdict.upper()}", [report.reason or report.verdict]
+    errors: Iterable[_Annotation] = []
+    warnings = [("pytest-rag", [notice]) for notice in phrases.notices(report)]
+    if exit_code(report):
+        errors = chain([verdict], _errors(report))
+    elif report.verdict == "incomplete":
+        warnings.insert(0, verdict)
     return [
         _command(level, title, lines)
-        for level, found in (("error", _errors(report)), ("warning", _warnings(report)))
+        for level, found in (("error", errors), ("warning", warnings))
         for title, lines in islice(found, _SHOWN_OF_A_LEVEL)
     ]
 
@@ -40,14 +47,7 @@ def append_step_summary(report: Report, path: Path) -> None:
         ) from error
 
 
-def _verdict(report: Report) -> _Annotation:
-    return f"pytest-rag: {report.verdict.upper()}", [report.reason or report.verdict]
-
-
 def _errors(report: Report) -> Iterator[_Annotation]:
-    if not exit_code(report):
-        return
-    yield _verdict(report)
     for suite in report.suites:
         for gate in suite.gates:
             if gate.blocks:
@@ -55,21 +55,14 @@ def _errors(report: Report) -> Iterator[_Annotation]:
     for suite in report.suites:
         if suite.verdict != "failed":
             continue
-        for entry in ranking.worst_cases(suite, _SHOWN_OF_A_LEVEL):
-            if entry.blocks or entry.dropped:
+        for entry in priority.worst_cases(suite, _SHOWN_OF_A_LEVEL):
+            if entry.fails or entry.dropped:
                 lines = [f"{name}: {text}" for name, text in entry.facts()]
                 lines += [f"cause: {entry.cause}"] if entry.cause else []
                 if command := phrases.rerun_command(report, entry.case):
                     lines.append(f"rerun: {command}")
                 state = "; ".join([*entry.scores()[:2], phrases.status(entry.case)])
                 yield f"Case {entry.case.id}: {state}", lines
-
-
-def _warnings(report: Report) -> Iterator[_Annotation]:
-    if report.verdict == "incomplete" and not exit_code(report):
-        yield _verdict(report)
-    for notice in phrases.notices(report):
-        yield "pytest-rag", [notice]
 
 
 def _command(level: str, title: str, lines: list[str]) -> str:

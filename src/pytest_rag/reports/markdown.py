@@ -7,7 +7,7 @@ from pytest_rag.base.text import one_line
 from pytest_rag.model.comparison import MetricChange
 from pytest_rag.model.report import Report, Suite
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.reports import phrases, ranking
+from pytest_rag.reports import phrases, priority
 
 # GitHub takes 65,536 characters. Bytes are the stricter count, and a bot may add a line.
 _COMMENT_BYTES = 60_000
@@ -46,7 +46,7 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS[report.verdict]} pytest-rag: {report.verdict.upper()}"
     if report.reason:
         yield f"**Verdict:** {_prose(report.reason, 4000)}"
-    suites = ranking.suites_by_verdict(report)
+    suites = priority.suites_by_verdict(report)
     if len(suites) > 1:
         yield _overview(report)
     for notice in phrases.notices(report)[:10]:
@@ -61,7 +61,7 @@ def _blocks(report: Report) -> Iterator[str]:
 def _overview(report: Report) -> str:
     rows = []
     for suite in report.suites[:50]:
-        metric = suite.headline if suite.headline in suite.metrics else ranking.focus(suite)
+        metric = suite.headline if suite.headline in suite.metrics else priority.focus(suite)
         score = f"{_code(metric)} {phrases.number(suite.metrics[metric].mean)}" if metric else ""
         changes = suite.variant_comparison.metrics if suite.variant_comparison else []
         versus = "".join(
@@ -72,14 +72,13 @@ def _overview(report: Report) -> str:
         )
         rows.append([_code(suite.id), f"{_MARKS[suite.verdict]} {suite.verdict}", score, versus])
     header = ["Suite", "Verdict", "Mean", "Against the first variant"]
-    columns = 4 if any(row[3] for row in rows) else 3
-    return _table(header[:columns], (row[:columns] for row in rows))
+    return _table(header, rows)
 
 
 def _suite(suite: Suite) -> Iterator[str]:
     yield f"### {_code(suite.id)}"
     protocol = phrases.protocol(suite.benchmark)
-    yield phrases.tally(suite) + (f". Protocol: {_prose(protocol, 600)}" if protocol else "")
+    yield phrases.case_counts(suite) + (f". Protocol: {_prose(protocol, 600)}" if protocol else "")
     if suite.gates:
         yield _table(
             ["Gate", "Verdict", "Detail"],
@@ -94,8 +93,8 @@ def _suite(suite: Suite) -> Iterator[str]:
         )
     if comparison := suite.comparison:
         yield f"**Against {_code(comparison.against)}:** {phrases.pairing(comparison)}"
-        slices = ranking.dropped_slices(suite)[:_SLICES]
-        if changes := [*ranking.telling_changes(suite, comparison), *slices]:
+        slices = priority.dropped_slices(suite)[:_SLICES]
+        if changes := [*priority.main_changes(suite, comparison), *slices]:
             yield _changes(changes)
         if causes := phrases.causes(comparison.causes):
             yield f"**Causes of drops:** {causes}"
@@ -103,7 +102,7 @@ def _suite(suite: Suite) -> Iterator[str]:
         yield _metrics(suite)
     if weak := [
         f"{_code(name)} {phrases.number(estimate.mean)} (n={estimate.n:,})"
-        for name, estimate in ranking.weak_slices(suite)[:_SLICES]
+        for name, estimate in priority.weak_slices(suite)[:_SLICES]
     ]:
         yield f"**Worst slices:** {', '.join(weak)}"
     if causes := phrases.causes(suite.causes):
@@ -138,13 +137,11 @@ def _metrics(suite: Suite) -> str:
         ]
         for name, summary in suite.metrics.items()
     ]
-    columns = 5 if any(row[4] for row in rows) else 4
-    header = ["Metric", "Mean", "95% interval", "n", "Notes"]
-    return _table(header[:columns], (row[:columns] for row in rows))
+    return _table(["Metric", "Mean", "95% interval", "n", "Notes"], rows)
 
 
 def _worst_cases(report: Report, suite: Suite) -> Iterator[str]:
-    entries = ranking.worst_cases(suite, _CASES)
+    entries = priority.worst_cases(suite, _CASES)
     if entries:
         yield "#### Worst drops" if entries[0].dropped else "#### Worst cases"
     for entry in entries:
@@ -159,7 +156,10 @@ def _worst_cases(report: Report, suite: Suite) -> Iterator[str]:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The last column is left out if it is empty."""
     lines = [header, ["---"] * len(header), *rows]
+    if not any(line[-1] for line in lines[2:]):
+        lines = [line[:-1] for line in lines]
     # A bar ends a cell even within a code span.
     cells = ([re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line] for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)

@@ -9,10 +9,10 @@ from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import Estimate, GateResult, MetricSummary, Report, Suite
 from pytest_rag.model.result import CaseResult, Cause
-from pytest_rag.model.rules import with_slice
+from pytest_rag.model.rules import baseline_rule_name, with_slice
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.verdict.coverage import has_score, has_whole_score
-from pytest_rag.verdict.regression import BASELINE
+from pytest_rag.verdict.gates import has_score, has_suite_score
+from pytest_rag.verdict.regression import TEST_RESULTS
 
 CAUSES: dict[Cause, str] = {
     "retrieval": "the gold evidence was not retrieved",
@@ -28,12 +28,6 @@ FINDINGS: dict[Finding, str] = {
     "better": "better",
     "untestable": "untestable",
     "not_evaluated": "not evaluated",
-}
-
-_OUTCOMES: dict[Finding, str] = {
-    "worse": "a significant drop",
-    "inconclusive": "inconclusive, no significant drop",
-    "better": "a significant gain",
 }
 
 
@@ -83,17 +77,23 @@ def subject(change: MetricChange) -> str:
 
 def gates(suite: Suite) -> list[GateResult]:
     """Tests against the baseline that agree are folded into one: the comparison has the figures."""
-    changes = suite.comparison.metrics if suite.comparison else []
-    outcomes = {f"{BASELINE}({change.metric})": _OUTCOMES.get(change.finding) for change in changes}
     folded: dict[object, GateResult] = {}
     for place, gate in enumerate(suite.gates):
-        outcome = outcomes.get(gate.rule) if gate.verdict != "skipped" else None
-        if outcome is None:
+        change = _change_tested_by(gate, suite)
+        # A tolerated drop keeps its own line, which names the tolerance.
+        outcome = change and change.finding != "tolerated" and TEST_RESULTS.get(change.finding)
+        if not outcome or gate.verdict == "skipped":
             folded[place] = gate
         else:
             rule = f"{folded[outcome].rule}, {gate.rule}" if outcome in folded else gate.rule
             folded[outcome] = gate.model_copy(update={"rule": rule, "detail": outcome})
     return sorted(folded.values(), key=lambda gate: not gate.blocks)
+
+
+def _change_tested_by(gate: GateResult, suite: Suite) -> MetricChange | None:
+    """A stored gate has only its name to show that it is a test against the baseline."""
+    changes = suite.comparison.metrics if suite.comparison else []
+    return next((each for each in changes if baseline_rule_name(each.metric) == gate.rule), None)
 
 
 def pairing(comparison: Comparison) -> str:
@@ -111,12 +111,15 @@ def pairing(comparison: Comparison) -> str:
     return ", ".join(parts)
 
 
-def tally(suite: Suite) -> str:
+def case_counts(suite: Suite) -> str:
+    return f"{plural(suite.counts.total, 'case')}: {statuses(suite)}"
+
+
+def statuses(suite: Suite) -> str:
     # With nothing to pass, a wrong answer must not be said to have passed.
     has_bar = suite.rules.thresholds or suite.counts.failed
-    unscored = sum(case.status == "passed" and not has_score(case) for case in suite.cases)
-    if has_whole_score(suite):
-        unscored = 0
+    passed = [] if has_suite_score(suite) else [c for c in suite.cases if c.status == "passed"]
+    unscored = len(passed) - sum(map(has_score, passed))
     counts = {**dict(suite.counts), "unscored": unscored}
     counts["passed"] -= unscored
     words = {
@@ -132,7 +135,7 @@ def tally(suite: Suite) -> str:
         "flaky": sum(case.flaky for case in suite.cases),
     }
     asides = [f"{count:,} {name}" for name, count in flags.items() if count]
-    text = f"{plural(suite.counts.total, 'case')}: {', '.join(parts) or 'none ran'}"
+    text = ", ".join(parts) or "none ran"
     return f"{text} ({', '.join(asides)})" if asides else text
 
 
@@ -195,7 +198,7 @@ def expected(case: CaseResult) -> str:
 
 
 def gold_ranks(case: CaseResult) -> dict[str, int | None]:
-    """Empty for a reply without contexts, unless retrieval is known to be at fault."""
+    """Empty for a response without contexts, unless retrieval is known to be the cause."""
     return case.gold_ranks if case.contexts or case.cause == "retrieval" else {}
 
 

@@ -3,7 +3,6 @@
 import math
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +10,7 @@ from pytest_rag.base.text import clip, one_line, plural, printable
 from pytest_rag.model.report import Report, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.reports import phrases, ranking
+from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page.render import PAGE_FILE
 from pytest_rag.verdict.causes import with_cause
 from pytest_rag.verdict.rulings import figure
@@ -40,8 +39,7 @@ _CASES = 3
 _SLICES = 2
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     text: str
     tone: Tone = "plain"
 
@@ -56,14 +54,14 @@ class _Row(NamedTuple):
 def summary_lines(report: Report, folder: Path | None, width: int) -> list[Line]:
     """The verdict comes last, where the eye lands. Commands, paths and figures are never cut."""
     width = max(width, _NARROWEST)
-    suites = ranking.suites_by_verdict(report)
+    suites = priority.suites_by_verdict(report)
     shown = {suite.id for suite in suites[:_SUITES_IN_FULL]}
     opening = _spaced(
         *(_suite(suite, width) for suite in report.suites if suite.id in shown),
         _other_suites(suites[_SUITES_IN_FULL:], width),
         _variants(report, width),
     )
-    entries = ranking.worst_cases(suites[0], _CASES) if suites else []
+    entries = priority.worst_cases(suites[0], _CASES) if suites else []
     ending = list(_ending(report, folder, width))
     for in_full in range(_CASES, 0, -1):
         lines = _spaced(opening, _worst_cases(report, entries, in_full, width), ending)
@@ -77,10 +75,11 @@ def describe_miss(case: CaseResult, suite: Suite) -> str:
     """Before the other cases are known. Its first line is all that pytest's short summary shows."""
     case = with_cause(case, suite, retrieval_shows=bool(case.contexts))
     missed = [
-        f"{name} is {figure(score.value, float(rule.rpartition('=')[2]))}, which misses {rule}"
-        for rule in case.missed
-        for name, score in case.scores.items()
-        if rule.rpartition("=")[0].rstrip("<>") == name and score.value is not None
+        f"{rule.metric} is {figure(score.value, rule.bound)}, which misses {rule}"
+        for rule in suite.rules.thresholds
+        if str(rule) in case.missed
+        and (score := case.scores.get(rule.metric))
+        and score.value is not None
     ]
     headline = "; ".join(missed) or f"missed {', '.join(case.missed) or 'a threshold'}"
     facts = [
@@ -119,7 +118,7 @@ def _wrapped(
 
 
 def _suite(suite: Suite, width: int) -> Iterator[Line]:
-    yield from _wrapped(f"{suite.id}: {phrases.tally(suite)}", width, "heading", indent=0)
+    yield from _wrapped(f"{suite.id}: {phrases.case_counts(suite)}", width, "heading", indent=0)
     yield from _metrics(suite, width)
     for gate in phrases.gates(suite):
         text = f"gate {gate.rule} {gate.verdict}: {gate.detail or phrases.number(gate.value)}"
@@ -151,7 +150,7 @@ def _table(rows: list[_Row], width: int) -> Iterator[Line]:
 
 def _metrics(suite: Suite, width: int) -> Iterator[Line]:
     """Those whose mean the comparison does not give."""
-    changes = ranking.telling_changes(suite, suite.comparison) if suite.comparison else []
+    changes = priority.main_changes(suite, suite.comparison) if suite.comparison else []
     compared = {(change.metric, change.n) for change in changes if change.n}
     rows = [
         _Row(
@@ -184,7 +183,7 @@ def _comparison(suite: Suite, width: int) -> Iterator[Line]:
             "" if change.decides else phrases.finding(change),
             _TONES.get(change.finding, "plain") if change.decides else "plain",
         )
-        for change in ranking.telling_changes(suite, comparison)
+        for change in priority.main_changes(suite, comparison)
     ]
     if rows:
         header = _Row("metric", ("old → new (delta)", "95% interval", "p", "detectable drop"))
@@ -195,12 +194,12 @@ def _slices(suite: Suite, width: int) -> Iterator[Line]:
     if suite.comparison:
         parts = [
             f"{phrases.subject(change)} {phrases.movement(change)}, n={change.n:,}"
-            for change in ranking.dropped_slices(suite)[:_SLICES]
+            for change in priority.dropped_slices(suite)[:_SLICES]
         ]
     else:
         parts = [
             f"{clip(name, 80)} {phrases.number(estimate.mean)}, n={estimate.n:,}"
-            for name, estimate in ranking.weak_slices(suite)[:_SLICES]
+            for name, estimate in priority.weak_slices(suite)[:_SLICES]
         ]
     if parts:
         yield from _wrapped(f"worst slices: {'; '.join(parts)}", width)
@@ -209,7 +208,7 @@ def _slices(suite: Suite, width: int) -> Iterator[Line]:
 def _other_suites(suites: list[Suite], width: int) -> Iterator[Line]:
     for suite in suites[:_SUITES_IN_BRIEF]:
         text = f"{suite.id}: {suite.verdict}"
-        if metric := ranking.focus(suite):
+        if metric := priority.focus(suite):
             summary = suite.metrics[metric]
             text += f", {metric} {phrases.number(summary.mean)}"
             text += f" ({phrases.interval(summary)}, n={summary.n:,})"
@@ -230,13 +229,13 @@ def _variants(report: Report, width: int) -> Iterator[Line]:
             yield from _wrapped(heading, width, "heading", indent=0)
         changes = (
             f"{change.metric} {phrases.movement(change)} {phrases.FINDINGS[change.finding]}"
-            for change in ranking.telling_changes(suite, comparison)
+            for change in priority.main_changes(suite, comparison)
         )
         yield from _wrapped(f"{suite.id}: {'; '.join(changes)}", width)
 
 
 def _worst_cases(
-    report: Report, entries: list[ranking.Entry], in_full: int, width: int
+    report: Report, entries: list[priority.Entry], in_full: int, width: int
 ) -> Iterator[Line]:
     """After the first `in_full`, a case gets one line."""
     if not entries:
@@ -249,11 +248,11 @@ def _worst_cases(
         state = [] if entry.case.status == "passed" else [phrases.status(entry.case)]
         cause = [f"cause: {entry.cause}"] if entry.cause else []
         title = f"{clip(entry.case.id, 60)}: {'; '.join([*entry.scores()[:1], *cause, *state])}"
-        yield Line("  " + one_line(title, width - 2), "bad" if entry.blocks else "warn")
+        yield Line("  " + one_line(title, width - 2), "bad" if entry.fails else "warn")
         if place >= in_full:
             continue
         for name, text in entry.facts():
-            # An error tends to end with its mend, so it is wrapped where the others are cut.
+            # An error tends to end with its fix, so it is wrapped where the others are cut.
             fact = one_line(f"{name}: {text}", _LONGEST_PARAGRAPH if name == "error" else width - 4)
             yield from _wrapped(fact, width, indent=4)
         if command := phrases.rerun_command(report, entry.case):

@@ -9,13 +9,13 @@ from pytest_rag.model.ranking import is_quoted
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.verdict.aspects import aspect_of, counts_words, judges_grounding
+from pytest_rag.verdict.metric_kinds import kind_of, stage_of
 
-# These stand in a text without being its answer.
-_POLAR = frozenset({"yes", "no", "true", "false"})
+# A text can contain these words without containing the answer.
+_YES_OR_NO = frozenset({"yes", "no", "true", "false"})
 
 
-class Moves(NamedTuple):
+class EvidenceChange(NamedTuple):
     """What became of a case's gold evidence since the baseline."""
 
     lost: list[str]
@@ -23,7 +23,7 @@ class Moves(NamedTuple):
     lowered: list[str]
 
     @classmethod
-    def between(cls, old: BaselineCase, new: CaseResult) -> "Moves":
+    def between(cls, old: BaselineCase, new: CaseResult) -> "EvidenceChange":
         moves = cls([], [], [])
         for gold, rank in new.gold_ranks.items():
             before = old.gold_ranks.get(gold_key(gold), rank)
@@ -50,7 +50,7 @@ def cause_of(
     poor: Iterable[str],
     metrics: Mapping[str, MetricInfo],
     retrieval_shows: bool = True,
-    moves: Moves | None = None,
+    moves: EvidenceChange | None = None,
 ) -> Cause | None:
     """`poor` names the metrics that missed or fell.
 
@@ -60,18 +60,19 @@ def cause_of(
     quality = [name for name in poor if metrics[name].family != "cost"]
     if not quality or case.error_kind not in (None, "metric"):
         return None
-    if any(aspect_of(name, metrics[name]) == "retrieval" for name in quality):
-        return _of_poor_retrieval(case, moves)
-    if all(map(judges_grounding, quality)):
+    if any(stage_of(name, metrics[name]) == "retrieval" for name in quality):
+        return _cause_of_poor_retrieval(case, moves)
+    kinds = set(map(kind_of, quality))
+    if kinds == {"grounding"}:
         return "generation" if case.contexts else "retrieval"
-    if case.states_gold and all(map(counts_words, quality)):
+    if case.states_gold and kinds == {"word_overlap"}:
         return "wording"
     if case.states_gold and all(metrics[name].family == "custom" for name in quality):
         return None
-    return _of_wrong_answer(case, moves) if retrieval_shows and case.gold_ranks else None
+    return _cause_of_wrong_answer(case, moves) if retrieval_shows and case.gold_ranks else None
 
 
-def _of_poor_retrieval(case: CaseResult, moves: Moves | None) -> Cause | None:
+def _cause_of_poor_retrieval(case: CaseResult, moves: EvidenceChange | None) -> Cause | None:
     if not case.gold_ranks or _lacks_gold(case, moves):
         return "retrieval"
     if moves and moves.lowered:
@@ -81,9 +82,9 @@ def _of_poor_retrieval(case: CaseResult, moves: Moves | None) -> Cause | None:
     return "retrieval" if _has_text(case) and not _quotes_all(case, case.evidence) else None
 
 
-def _of_wrong_answer(case: CaseResult, moves: Moves | None) -> Cause | None:
+def _cause_of_wrong_answer(case: CaseResult, moves: EvidenceChange | None) -> Cause | None:
     """A gold document's id shows little: its chunk may be another than that with the answer."""
-    answers = [answer for answer in case.expected if answer.casefold() not in _POLAR]
+    answers = [answer for answer in case.expected if answer.casefold() not in _YES_OR_NO]
     holds_answer = any(_quotes_all(case, [answer]) for answer in answers)
     if not any(case.gold_ranks.values()):
         # With the answer in the contexts, it may be only the ids that differ.
@@ -97,7 +98,7 @@ def _of_wrong_answer(case: CaseResult, moves: Moves | None) -> Cause | None:
     return "retrieval" if is_in_the_gold and all(case.gold_ranks.values()) else None
 
 
-def _lacks_gold(case: CaseResult, moves: Moves | None) -> bool:
+def _lacks_gold(case: CaseResult, moves: EvidenceChange | None) -> bool:
     return bool(moves.lost) if moves else not all(case.gold_ranks.values())
 
 
@@ -115,13 +116,13 @@ def _quotes_all(case: CaseResult, parts: Iterable[str]) -> bool:
 
 
 def shows_retrieval(suite: Suite, baseline: BaselineSuite | None) -> bool:
-    """A system that has never returned a context may well retrieve, and keep that to itself."""
+    """A system that has never returned a context may still retrieve, and not report it."""
     stored = baseline.cases if baseline else []
     return any(case.contexts for case in suite.cases) or any(
         case.retrieved or any(case.gold_ranks.values()) for case in stored
     )
 
 
-def tally(causes: Iterable[Cause | None]) -> dict[Cause, int]:
+def count_causes(causes: Iterable[Cause | None]) -> dict[Cause, int]:
     """The commonest first."""
     return dict(Counter(cause for cause in causes if cause is not None).most_common())

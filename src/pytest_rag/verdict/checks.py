@@ -1,4 +1,4 @@
-"""Rules that could never decide anything are refused before any paid call."""
+"""Rules that could never decide anything are rejected before any paid call."""
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
@@ -6,7 +6,7 @@ from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.verdict.measure import PassMeasure, in_slice
+from pytest_rag.verdict.measure import PassColumn, in_slice
 from pytest_rag.verdict.pairing import paired_passing, wanted_metrics
 
 _COUNT = MetricInfo(signature=NEW_MISSES, maximum=None, higher_is_better=False)
@@ -37,7 +37,7 @@ def _check_threshold(threshold: Threshold, suite: Suite) -> None:
     if info.whole_suite:
         raise UsageError(
             f"{subject} can't apply: {threshold.metric} has one value for the suite and none for "
-            "a case. Give it as a gate."
+            "a case. Use --rag-gate for it."
         )
     _check_bound(threshold, info, subject)
 
@@ -45,9 +45,11 @@ def _check_threshold(threshold: Threshold, suite: Suite) -> None:
 def _check_gate(gate: Gate, suite: Suite) -> None:
     subject = f"The gate {one_line(str(gate))}"
     if gate.metric in (PASS_RATE, NEW_MISSES):
-        info = PassMeasure.info if gate.metric == PASS_RATE else _COUNT
+        info = PassColumn.info if gate.metric == PASS_RATE else _COUNT
         if not suite.rules.thresholds:
-            raise UsageError(f"{subject} needs a threshold to count by. {_ADD_A_THRESHOLD}")
+            raise UsageError(
+                f"{subject} needs a threshold that says which cases pass. {_ADD_A_THRESHOLD}"
+            )
         if gate.percentile is not None:
             raise UsageError(f"{subject} can't apply: {gate.metric} has no percentiles.")
     else:
@@ -98,7 +100,9 @@ def _check_slice(gate: Gate, suite: Suite, subject: str) -> None:
                 + _choices(value, values)
             )
     if gate.slice and not any(in_slice(case, gate.slice) for case in suite.cases):
-        raise UsageError(f"{subject} applies to no case: none has all those labels. Drop one.")
+        raise UsageError(
+            f"{subject} applies to no case: none has all those labels. Remove a label."
+        )
 
 
 def _choices(given: str, known: set[str]) -> str:
@@ -144,16 +148,14 @@ def _check_comparison(suite: Suite, baseline: BaselineSuite) -> None:
 
 def _check_tolerance(name: str, amount: float, suite: Suite) -> None:
     subject = f"The tolerance {name}={amount:g}"
-    info = PassMeasure.info if name == PASS_RATE else _info(name, suite, subject)
+    info = PassColumn.info if name == PASS_RATE else _info(name, suite, subject)
     if not is_comparable(info):
         raise UsageError(
             f"{subject} can't apply: only the quality scores of single cases are compared with a "
             f"baseline. Bound {name} with a gate."
         )
-    if info.minimum is not None and info.maximum is not None:
-        span = info.maximum - info.minimum
-        if amount > span:
-            raise UsageError(
-                f"{subject} is out of range: {name} can't drop by more than {span:g}. "
-                f"A tolerance is absolute, as in {name}={span / 50:g}."
-            )
+    if info.span is not None and amount > info.span:
+        raise UsageError(
+            f"{subject} is out of range: {name} can't drop by more than {info.span:g}. "
+            f"A tolerance is absolute, as in {name}={info.span / 50:g}."
+        )

@@ -1,32 +1,25 @@
-"""The verdict, as a pure function of results, rules and baselines.
+"""The verdict, as a pure function of results, rules and baselines."""
 
-Whatever should make the exit code 1 is an unexcused case or a gate result that blocks.
-"""
-
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from types import MappingProxyType
 
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite
-from pytest_rag.model.comparison import Comparison
-from pytest_rag.model.report import Report, RunInfo, Suite, Verdict
+from pytest_rag.model.report import GateResult, Report, RunInfo, Suite, Verdict
 from pytest_rag.model.result import CaseResult
-from pytest_rag.model.rules import NEW_MISSES
 from pytest_rag.model.score import Score
-from pytest_rag.verdict import gates, rulings
-from pytest_rag.verdict.comparison import Contrast, variant_comparison
-from pytest_rag.verdict.coverage import is_unreported
+from pytest_rag.verdict import gates
+from pytest_rag.verdict.comparison import PairedSuite, compare_with_first_variant
 from pytest_rag.verdict.excuses import excuses_in_hindsight, fails
-from pytest_rag.verdict.measure import in_slice
+from pytest_rag.verdict.explanation import explain
+from pytest_rag.verdict.measure import Coverage, ScoreColumn, in_slice
 from pytest_rag.verdict.notices import notices
-from pytest_rag.verdict.reason import reason
-from pytest_rag.verdict.regression import BASELINE, Regression, regressions
-from pytest_rag.verdict.rulings import Ruling
+from pytest_rag.verdict.regression import BASELINE_RULE, BaselineTest, run_baseline_tests
+from pytest_rag.verdict.rulings import Rule, Ruling
 from pytest_rag.verdict.saving import Save, rule_on_saving
-from pytest_rag.verdict.summaries import summarised
-from pytest_rag.verdict.unknown_ids import rule_on_ids
-
-_WHOLE_RUN = "run completed"
+from pytest_rag.verdict.summaries import summarize
 
 
 def decide(
@@ -37,148 +30,137 @@ def decide(
     saves: Mapping[str, Save] = MappingProxyType({}),
 ) -> Report:
     """All mappings are by suite id. `suite_scores` has the values of whole-suite metrics."""
-    suites = [summarised(s, suite_scores.get(s.id, {}), baselines.get(s.id)) for s in suites]
+    suites = [summarize(s, suite_scores.get(s.id, {}), baselines.get(s.id)) for s in suites]
     if run.shard is None:
-        contrasts = [Contrast(s, baselines[s.id]) for s in suites if s.id in baselines]
-        tests = regressions(contrasts, [suite.id for suite in suites])
-        ruled = {s.id: _rulings(s, baselines.get(s.id), tests.get(s.id)) for s in suites}
-        ruled = {suite.id: _pardoned(suite, suites, ruled) for suite in suites}
-        for suite in suites:
-            ruled[suite.id] += _on_excuses(suite, baselines, tests.get(suite.id), ruled[suite.id])
+        paired = [PairedSuite(s, baselines[s.id]) for s in suites if s.id in baselines]
+        tests = run_baseline_tests(paired, [suite.id for suite in suites])
+        ruled = {s.id: _rule_on_suite(s, baselines.get(s.id), tests.get(s.id)) for s in suites}
+        ruled = {s.id: _waive_rules_used_elsewhere(s, suites, ruled) for s in suites}
+        for s in suites:
+            ruled[s.id] += _rule_on_excuses(s, baselines.get(s.id), tests.get(s.id), ruled[s.id])
     else:
-        tests, ruled = {}, {suite.id: _shard_rulings(suite) for suite in suites}
-    if suites:
-        ruled[suites[0].id] += _on_completion(suites, ruled, run)
-    for suite in suites:
-        if suite.id in saves:
-            gated = suite.model_copy(update={"gates": [each.result for each in ruled[suite.id]]})
-            ruled[suite.id].append(rule_on_saving(gated, saves[suite.id]))
+        tests, ruled = {}, {suite.id: _rule_on_shard(suite) for suite in suites}
+    if suites and not _is_red(suites, chain(*ruled.values())):
+        ruled[suites[0].id] += _rule_on_completion(suites, run)
 
-    verdict = _verdict(suites, [each for found in ruled.values() for each in found], run)
     decided = []
     for suite in suites:
+        rulings = ruled[suite.id]
+        if suite.id in saves:
+            rulings.append(rule_on_saving(suite, saves[suite.id], rulings))
+        given = [notice for notice in suite.notices if notice not in suite.verdict_notices]
+        own = [] if run.shard else [*notices(suite, rulings, baselines.get(suite.id), len(suites))]
         update = {
-            "verdict": _verdict([suite], ruled[suite.id], run),
-            "gates": [ruling.result for ruling in ruled[suite.id]],
+            "verdict": _verdict([suite], rulings, run),
+            "gates": [ruling.as_gate() for ruling in rulings],
             "comparison": tests[suite.id].comparison if suite.id in tests else None,
-            "variant_comparison": _against_first_variant(suite, suites),
+            "variant_comparison": compare_with_first_variant(suite, suites),
+            "notices": given + own,
+            "verdict_notices": own,
         }
-        decided.append(_noted(suite.model_copy(update=update), baselines, run, len(suites)))
-    return Report(verdict=verdict, reason=reason(verdict, decided, run), run=run, suites=decided)
+        decided.append(suite.model_copy(update=update))
+    verdict = _verdict(suites, chain(*ruled.values()), run)
+    reason = explain(verdict, decided, ruled, run)
+    return Report(verdict=verdict, reason=reason, run=run, suites=decided)
 
 
 def exit_code(report: Report) -> int:
-    """What pytest would exit with, other tests aside."""
-    blocked = any(result.blocks for suite in report.suites for result in suite.gates)
-    return int(blocked or not report.suites or _any_fails(report.suites))
+    """What pytest would exit with, other tests aside. Every output asks this if the run is red."""
+    results = (gate for suite in report.suites for gate in suite.gates)
+    return int(not report.suites or _is_red(report.suites, results))
 
 
-def _any_fails(suites: Iterable[Suite]) -> bool:
-    return any(fails(case) for suite in suites for case in suite.cases)
+def _is_red(suites: Iterable[Suite], results: Iterable[Ruling | GateResult]) -> bool:
+    return any(result.blocks for result in results) or _any_case_fails(suites)
 
 
-def _any_ran(suites: Iterable[Suite]) -> bool:
-    return any(suite.counts.not_run < suite.counts.total for suite in suites)
+def _any_case_fails(suites: Iterable[Suite]) -> bool:
+    return any(any(map(fails, suite.cases)) for suite in suites)
 
 
-def _verdict(suites: Sequence[Suite], ruled: Iterable[Ruling], run: RunInfo) -> Verdict:
-    verdicts = {ruling.verdict for ruling in ruled}
-    if "failed" in verdicts or _any_fails(suites):
+def _verdict(suites: Sequence[Suite], rulings: Iterable[Ruling], run: RunInfo) -> Verdict:
+    verdicts = {ruling.best_verdict for ruling in rulings}
+    if "failed" in verdicts or _any_case_fails(suites):
         return "failed"
-    partial = run.shard or run.interrupted is not None or run.unmet or not _any_ran(suites)
+    any_ran = any(suite.counts.ran for suite in suites)
+    partial = run.shard or run.interrupted is not None or run.unmet or not any_ran
     return "incomplete" if partial or "incomplete" in verdicts else "passed"
 
 
-def _rulings(suite: Suite, baseline: BaselineSuite | None, test: Regression | None) -> list[Ruling]:
+def _rule_on_suite(
+    suite: Suite, baseline: BaselineSuite | None, test: BaselineTest | None
+) -> list[Ruling]:
     found = [gates.rule_on_gate(gate, suite, baseline) for gate in suite.rules.gates]
-    found += rule_on_ids(suite)
+    found += gates.rule_on_ids(suite)
     if test is not None:
         found += test.rulings
     elif suite.rules.baseline is not None:
-        found.append(rulings.undecided(BASELINE, "not evaluated: it was not read", blocks=True))
+        found.append(BASELINE_RULE.undecided("the baseline was not read"))
     found += [*gates.rule_on_thresholds(suite), *gates.rule_on_must_pass(suite)]
-    if not (_any_fails([suite]) or any(ruling.result.blocks for ruling in found)):
+    if not _is_red([suite], found):
         found += gates.rule_on_scores(suite)
     return [*found, *gates.rule_on_errors(suite, sharded=False)]
 
 
-def _shard_rulings(suite: Suite) -> list[Ruling]:
-    rules = [*map(str, suite.rules.gates), *([BASELINE] if suite.rules.baseline else [])]
-    return [*map(rulings.left_to_merge, rules), *gates.rule_on_errors(suite, sharded=True)]
+def _rule_on_shard(suite: Suite) -> list[Ruling]:
+    rules = [gates.gate_rule(gate) for gate in suite.rules.gates]
+    rules += [BASELINE_RULE] if suite.rules.baseline else []
+    return [*map(Rule.left_to_merge, rules), *gates.rule_on_errors(suite, sharded=True)]
 
 
-def _pardoned(
+def _waive_rules_used_elsewhere(
     suite: Suite, suites: Sequence[Suite], ruled: Mapping[str, list[Ruling]]
 ) -> list[Ruling]:
     """A rule of the whole run may find no gold in one benchmark, if it does in another."""
-    applied = set()
+    used = set()
     for other in suites:
         if other.benchmark.name != suite.benchmark.name:
-            applied |= {r.result.rule for r in ruled[other.id] if r.result.value is not None}
-            applied |= {
-                gates.threshold_rule(threshold)
-                for threshold in other.rules.thresholds
-                if other.metrics[threshold.metric].n
-            }
+            used |= {ruling.rule for ruling in ruled[other.id] if ruling.value is not None}
+            thresholds = (t for t in other.rules.thresholds if other.metrics[t.metric].n)
+            used |= set(map(gates.threshold_rule, thresholds))
+
+    def lacks_only_gold(metric: str | None) -> bool:
+        if metric not in suite.metrics:
+            return True
+        column = ScoreColumn.of(suite, metric)
+        scored = [c for other in suites for c in other.cases if column.value(c) is not None]
+        return not Coverage.of(column, suite.cases + scored).missing
+
     return [
-        rulings.moot(ruling.result.rule, ruling.result.detail)
-        if ruling.vacuous
-        and ruling.result.rule in applied
-        and not is_unreported(ruling.metric, suite, suites)
+        replace(ruling, outcome="not_needed", blocks=False)
+        if ruling.outcome == "no_case" and ruling.rule in used and lacks_only_gold(ruling.metric)
         else ruling
         for ruling in ruled[suite.id]
     ]
 
 
-def _on_excuses(
-    suite: Suite,
-    baselines: Mapping[str, BaselineSuite],
-    test: Regression | None,
-    ruled: Sequence[Ruling],
+def _rule_on_excuses(
+    suite: Suite, baseline: BaselineSuite | None, test: BaselineTest | None, ruled: list[Ruling]
 ) -> list[Ruling]:
-    """Cases were excused on the promise that a rule would decide. Hold the run to it."""
+    """Cases were excused because a rule would decide for them. Check that one did."""
     excused = [case for case in suite.cases if case.excused and case.status != "passed"]
-    if not excused or any(ruling.result.blocks for ruling in ruled):
+    if not excused or any(ruling.blocks for ruling in ruled):
         return []
-    held = {ruling.result.rule for ruling in ruled if ruling.result.verdict == "passed"}
-    caps = [gate for gate in suite.rules.gates if gate.metric == NEW_MISSES and str(gate) in held]
-    with_baseline = excuses_in_hindsight(suite, baselines.get(suite.id))
+    held = {r.rule for r in ruled if r.outcome == "passed" and r.rule.kind == "new_misses"}
+    caps = [gate for gate in suite.rules.gates if gates.gate_rule(gate) in held]
+    with_baseline = excuses_in_hindsight(suite, baseline)
     without = excuses_in_hindsight(suite, None)
-    sighted = test is not None and not test.is_blind
+    tested = test is not None and test.could_fail
 
     def is_covered(case: CaseResult) -> bool:
-        compared = sighted or any(in_slice(case, gate.slice) for gate in caps)
+        compared = tested or any(in_slice(case, gate.slice) for gate in caps)
         return (with_baseline if compared else without).cover(case)
 
-    orphans = sum(not is_covered(case) for case in excused)
-    detail = f"{plural(orphans, 'case')} fell short, and the rule that was to decide could not"
-    return [rulings.undecided("excused cases", detail, blocks=True)] if orphans else []
+    count = sum(not is_covered(case) for case in excused)
+    reason = f"the rule that should decide for {plural(count, 'excused case')} gave no result"
+    return [Rule("run", "excused cases").undecided(reason)] if count else []
 
 
-def _on_completion(
-    suites: Sequence[Suite], ruled: Mapping[str, list[Ruling]], run: RunInfo
-) -> list[Ruling]:
-    """A run that measured nothing or was cut short must not end well for want of a rule."""
-    if _any_fails(suites) or any(r.result.blocks for found in ruled.values() for r in found):
-        return []
-    if not _any_ran(suites) and run.shard is None:
-        return [rulings.undecided(_WHOLE_RUN, "no case ran", blocks=True)]
-    if (gap := next(iter(run.unmet), run.interrupted)) is not None:
+def _rule_on_completion(suites: Sequence[Suite], run: RunInfo) -> Iterator[Ruling]:
+    """A run that measured nothing or ended early must not be green just because it has no rule."""
+    rule = Rule("run", "run completed")
+    if run.shard is None and not any(suite.counts.ran for suite in suites):
+        yield rule.undecided("no case ran")
+    elif (problem := next(iter(run.unmet), run.interrupted)) is not None:
         blocks = not all(suite.rules.allow_partial for suite in suites)
-        return [rulings.undecided(_WHOLE_RUN, one_line(gap, 400), blocks)]
-    return []
-
-
-def _against_first_variant(suite: Suite, suites: Sequence[Suite]) -> Comparison | None:
-    if not suite.group:
-        return None
-    first = next(other for other in suites if other.group == suite.group)
-    return None if first is suite else variant_comparison(suite, first)
-
-
-def _noted(
-    suite: Suite, baselines: Mapping[str, BaselineSuite], run: RunInfo, suites_in_run: int
-) -> Suite:
-    own = [] if run.shard else list(notices(suite, baselines.get(suite.id), suites_in_run))
-    given = [notice for notice in suite.notices if notice not in suite.verdict_notices]
-    return suite.model_copy(update={"notices": given + own, "verdict_notices": own})
+        yield rule.undecided(one_line(problem, 400), blocks=blocks)

@@ -1,32 +1,45 @@
-"""The number that a rule reads from each case: a metric's score, or whether the case passed."""
+"""The number that a rule reads from each case, and how many cases have one."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineCase
+from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult
 from pytest_rag.model.rules import PASS_RATE, Threshold
 from pytest_rag.model.score import MetricInfo
+from pytest_rag.verdict.stats.intervals import MANY_CLUSTERS
 from pytest_rag.verdict.thresholds import reaches
+
+_GOLD_FIELDS = ("expected", "evidence", "relevant", "answerable")
+_RESPONSE_FIELDS = ("answer", "contexts", "citations", "tokens", "cost")
 
 
 @dataclass(frozen=True)
-class MetricMeasure:
+class ScoreColumn:
+    """One metric's score in each case."""
+
     name: str
     info: MetricInfo
+
+    @classmethod
+    def of(cls, suite: Suite, name: str) -> ScoreColumn:
+        return cls(name, suite.metrics[name])
 
     def was_taken(self, case: CaseResult) -> bool:
         if case.status == "not_run":
             return False
         if self.info.whole_suite:
             return case.error_kind is None or case.error_kind in TOLERABLE_ERRORS
-        # Costs omit a case that got no reply.
+        # Costs omit a case that got no response.
         return self.name in case.scores or (self.info.family, case.error_kind) == ("cost", "system")
 
-    def of(self, case: CaseResult) -> float | None:
+    def value(self, case: CaseResult) -> float | None:
         """Null where the metric does not apply. A failure is the worst value, maybe infinite."""
         score = case.scores.get(self.name)
         if score is None or case.status == "not_run":
@@ -44,55 +57,117 @@ class MetricMeasure:
 
 
 @dataclass(frozen=True)
-class PassMeasure:
+class PassColumn:
     """1 where a case meets its thresholds, 0 where it doesn't, null where none applies."""
 
-    bounds: Sequence[tuple[MetricMeasure, float]]
+    bounds: Sequence[tuple[ScoreColumn, float]]
     name = PASS_RATE
     info = MetricInfo(signature=PASS_RATE)
     worst = 0.0
 
     @classmethod
-    def under(
-        cls, thresholds: Iterable[Threshold], metrics: Mapping[str, MetricInfo]
-    ) -> PassMeasure:
-        return cls([(MetricMeasure(t.metric, metrics[t.metric]), t.bound) for t in thresholds])
+    def of(cls, suite: Suite, thresholds: Iterable[Threshold]) -> PassColumn:
+        return cls([(ScoreColumn.of(suite, each.metric), each.bound) for each in thresholds])
 
     def was_taken(self, case: CaseResult) -> bool:
-        return all(metric.was_taken(case) for metric, _ in self.bounds)
+        return all(column.was_taken(case) for column, _ in self.bounds)
 
-    def of(self, case: CaseResult) -> float | None:
-        outcome = None
-        for metric, bound in self.bounds:
-            if not metric.was_taken(case):
-                return None
-            outcome = _with(outcome, metric, metric.of(case), bound)
-        return 0.0 if case.error_kind == "system" else outcome
+    def value(self, case: CaseResult) -> float | None:
+        if not self.was_taken(case):
+            return None
+        if case.error_kind == "system":
+            return 0.0
+        return self._outcome(column.value(case) for column, _ in self.bounds)
 
     def stored(self, case: BaselineCase) -> float | None:
-        outcome = None
-        for metric, bound in self.bounds:
-            if metric.name not in case.scores:
-                return None
-            outcome = _with(outcome, metric, metric.stored(case), bound)
-        return outcome
+        if any(column.name not in case.scores for column, _ in self.bounds):
+            return None
+        return self._outcome(column.stored(case) for column, _ in self.bounds)
+
+    def _outcome(self, values: Iterable[float | None]) -> float | None:
+        reached = [
+            reaches(value, bound, column.info.higher_is_better)
+            for (column, bound), value in zip(self.bounds, values, strict=True)
+            if value is not None
+        ]
+        return float(all(reached)) if reached else None
 
 
-def _with(
-    outcome: float | None, metric: MetricMeasure, value: float | None, bound: float
-) -> float | None:
-    """Whether a case passes, after one more threshold."""
-    if value is None or outcome == 0:
-        return outcome
-    return 1.0 if reaches(value, bound, metric.info.higher_is_better) else 0.0
+Column = ScoreColumn | PassColumn
+MetricMeasure = ScoreColumn
 
 
-Measure = MetricMeasure | PassMeasure
+class Coverage(NamedTuple):
+    """A rule must not pass if most of the cases that should have a value have none."""
+
+    metric: str
+    scored: list[CaseResult]
+    missing: list[CaseResult]
+    """They were skipped, or their response lacks what the metric reads."""
+
+    @classmethod
+    def of(cls, column: ScoreColumn, cases: Iterable[CaseResult]) -> Coverage:
+        scored, null, skipped = [], [], []
+        for case in cases:
+            if column.value(case) is not None:
+                scored.append(case)
+            elif column.was_taken(case):
+                null.append(case)
+            elif case.skipped:
+                skipped.append(case)
+        if column.info.family != "cost":
+            null = _with_incomplete_response(null, scored) if column.info.family == "custom" else []
+        return cls(column.name, scored, skipped + null)
+
+    @property
+    def is_mostly_missing(self) -> bool:
+        return len(self.missing) > len(self.scored)
+
+    def __str__(self) -> str:
+        total = plural(len(self.scored) + len(self.missing), "case")
+        why = why_unscored(self.metric, self.missing)
+        return f"{self.metric} has no value for {len(self.missing):,} of {total}{why}"
 
 
-def count_lacking(measure: Measure, cases: Iterable[CaseResult]) -> int:
-    return sum(not measure.was_taken(case) for case in cases)
+def count_unmeasured(column: Column, cases: Iterable[CaseResult]) -> int:
+    return sum(not column.was_taken(case) for case in cases)
 
 
 def in_slice(case: CaseResult, labels: Mapping[str, str]) -> bool:
     return not labels or labels.items() <= case.labels.items()
+
+
+def is_clustered(cases: Sequence[CaseResult]) -> bool:
+    """Whether the statistics must count corpora, and not cases, as the independent units."""
+    return MANY_CLUSTERS <= len({case.corpus for case in cases}) < len(cases)
+
+
+def why_unscored(metric: str | None, cases: Sequence[CaseResult]) -> str:
+    """The first reason that is given, in brackets, or nothing."""
+    for case in cases:
+        score = case.scores.get(metric or "")
+        if why := score.reason if score else case.skipped and f"skipped: {case.skipped}":
+            return f" ({one_line(why)})"
+    return ""
+
+
+def _with_incomplete_response(null: list[CaseResult], scored: list[CaseResult]) -> list[CaseResult]:
+    """A user's metric may not apply to a row. So a null counts only where the row has the gold
+    that all scored rows have, and the response lacks a part that all scored responses have."""
+    if not (null and scored):
+        return []
+    gold = {name for name in _GOLD_FIELDS if all(getattr(case, name) for case in scored)}
+    parts = set.intersection(*map(_response_parts, scored))
+    return [
+        case
+        for case in null
+        if all(getattr(case, name) for name in gold) and not parts <= _response_parts(case)
+    ]
+
+
+def _response_parts(case: CaseResult) -> set[str]:
+    return {
+        *(name for name in _RESPONSE_FIELDS if getattr(case, name) not in (None, "", [])),
+        *(f"metadata.{key}" for key, value in case.metadata.items() if value is not None),
+        *("doc_id" for context in case.contexts if context.doc_id),
+    }

@@ -18,7 +18,7 @@ NamedReports = Sequence[tuple[str, Report]]
 
 
 def merged(reports: NamedReports) -> tuple[list[Suite], RunInfo]:
-    """Undecided suites. Refuses a shard that is missing, repeated or of another run."""
+    """Undecided suites. Rejects a shard that is missing, repeated or of another run."""
     shards = _in_order(reports)
     first_name, first = shards[0]
     for name, report in shards[1:]:
@@ -31,10 +31,10 @@ def merged(reports: NamedReports) -> tuple[list[Suite], RunInfo]:
     for name, report in shards:
         for suite in report.suites:
             parts.setdefault(suite.id, {})[name] = suite
-    suites = [_suite(each, len(shards)) for each in parts.values()]
+    suites = [_merge_suite(each, len(shards)) for each in parts.values()]
     if len({report.run.files for _, report in shards} - {""}) > 1:
         suites = [s.model_copy(update={"notices": [*s.notices, _FILES_DIFFER]}) for s in suites]
-    return suites, _run(shards)
+    return suites, _merge_runs(shards)
 
 
 def _in_order(reports: NamedReports) -> NamedReports:
@@ -43,7 +43,9 @@ def _in_order(reports: NamedReports) -> NamedReports:
     for name, report in reports:
         shard = report.run.shard
         if shard is None or not 1 <= shard.index <= shard.count:
-            raise UsageError(f"{name} is not a shard's report. Name those of --rag-shard runs.")
+            raise UsageError(
+                f"{name} is not a shard's report. Name reports of runs with --rag-shard."
+            )
         if count not in (0, shard.count):
             raise UsageError(
                 f"{reports[0][0]} and {name} are mismatched shards: one is of {count} and the "
@@ -60,8 +62,8 @@ def _in_order(reports: NamedReports) -> NamedReports:
         missing = [f"{index}/{count}" for index in looked_at if index not in found]
         raise UsageError(
             f"Shard {', '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing: only "
-            f"{len(found)} of {count} reports were named. Name them all, and rerun a job that "
-            "left none."
+            f"{len(found)} of {count} reports were named. Name them all. If a shard wrote no "
+            "report, run it again."
         )
     return [found[index] for index in sorted(found)]
 
@@ -82,7 +84,7 @@ def _differ_in_code(one: RunInfo, other: RunInfo) -> bool:
     return one.commit == other.commit and one.code != other.code
 
 
-def _traits(suite: Suite) -> dict[str, object]:
+def _must_match(suite: Suite) -> dict[str, object]:
     return {
         "the benchmark": (suite.benchmark.name, suite.benchmark.version, suite.benchmark.split),
         "the cases": [(case.id, case.row_hash, case.must_pass) for case in suite.cases],
@@ -93,17 +95,19 @@ def _traits(suite: Suite) -> dict[str, object]:
     }
 
 
-def _suite(parts: Mapping[str, Suite], shards: int) -> Suite:
+def _merge_suite(parts: Mapping[str, Suite], shards: int) -> Suite:
     (first_name, first), *others = parts.items()
-    traits = _traits(first)
+    expected = _must_match(first)
     for name, other in others:
-        if trait := next((k for k, value in _traits(other).items() if value != traits[k]), None):
+        if part := next(
+            (k for k, value in _must_match(other).items() if value != expected[k]), None
+        ):
             raise UsageError(
-                f"{first_name} and {name} are mismatched shards: they differ in {trait} of "
+                f"{first_name} and {name} are mismatched shards: they differ in {part} of "
                 f"{first.id}. Run every shard on the same data, with the same settings."
             )
     rows = zip(*(part.cases for part in parts.values()), strict=True)
-    cases = [_case(dict(zip(parts, row, strict=True))) for row in rows]
+    cases = [_merge_case(dict(zip(parts, row, strict=True))) for row in rows]
     if len(parts) < shards and any(case.status == "not_run" for case in cases):
         raise UsageError(
             f"The shards are mismatched: {first_name} has the suite {first.id}, and not all the "
@@ -120,7 +124,7 @@ def _suite(parts: Mapping[str, Suite], shards: int) -> Suite:
     return first.model_copy(update=update)
 
 
-def _case(copies: Mapping[str, CaseResult]) -> CaseResult:
+def _merge_case(copies: Mapping[str, CaseResult]) -> CaseResult:
     ran = [name for name, case in copies.items() if case.status != "not_run"]
     if len(ran) > 1:
         raise UsageError(
@@ -130,7 +134,7 @@ def _case(copies: Mapping[str, CaseResult]) -> CaseResult:
     return copies[ran[0]] if ran else max(copies.values(), key=lambda case: bool(case.skipped))
 
 
-def _run(shards: NamedReports) -> RunInfo:
+def _merge_runs(shards: NamedReports) -> RunInfo:
     runs = [report.run for _, report in shards]
     cut_short = [
         f"shard {index}: {run.interrupted}"

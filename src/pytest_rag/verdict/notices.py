@@ -1,58 +1,56 @@
 """What a reader should know before trusting a verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
-from pytest_rag.model.rules import NEW_MISSES, Gate
+from pytest_rag.model.rules import Gate
 from pytest_rag.verdict.early import EarlyStop
-from pytest_rag.verdict.gates import cases_of, measure_of
+from pytest_rag.verdict.gates import cases_of, column_of, gate_rule
+from pytest_rag.verdict.measure import is_clustered
 from pytest_rag.verdict.pairing import count_lost, pair_cases, shared_metrics
-from pytest_rag.verdict.stats.intervals import Z, estimate, is_clustered
+from pytest_rag.verdict.rulings import Ruling
+from pytest_rag.verdict.stats.intervals import estimate
+from pytest_rag.verdict.stats.power import detectable_shift
 
-# The normal points for a one-sided 5% and for a power of 80%.
-_DETECTABLE_ERRORS = 1.645 + 0.842
 
-
-def notices(suite: Suite, baseline: BaselineSuite | None, suites_in_run: int) -> Iterator[str]:
-    """Of a suite that has been ruled on."""
-    evaluated = {result.rule for result in suite.gates if result.value is not None}
+def notices(
+    suite: Suite, rulings: Iterable[Ruling], baseline: BaselineSuite | None, suites_in_run: int
+) -> Iterator[str]:
+    evaluated = {r.rule for r in rulings if r.value is not None and r.rule.kind == "bound"}
     for gate in suite.rules.gates:
-        if str(gate) in evaluated and gate.metric != NEW_MISSES and gate.percentile is None:
-            yield from _too_small(gate, suite)
+        if gate_rule(gate) in evaluated and gate.percentile is None:
+            yield from _too_few_cases(gate, suite)
     for threshold in suite.rules.thresholds:
         if not any(threshold.metric in case.scores for case in suite.cases):
             yield f"The threshold {threshold} was not checked: no case was measured on it."
     if rerun := sum(case.reruns > 0 for case in suite.cases):
         yield (
-            f"Another plugin reran {plural(rerun, 'case')}. Rerunning only what failed can "
-            "raise the means above a single run's; --rag-repeats averages without that bias."
+            f"Another plugin reran {plural(rerun, 'case')}. Rerunning only the failures makes "
+            "the means look better than they are. Use --rag-repeats, which repeats every case."
         )
     if baseline is not None:
-        yield from _of_comparison(suite, baseline, suites_in_run)
+        yield from _about_the_baseline(suite, baseline, suites_in_run)
 
 
-def _too_small(gate: Gate, suite: Suite) -> Iterator[str]:
-    measure = measure_of(gate, suite)
-    info = measure.info
+def _too_few_cases(gate: Gate, suite: Suite) -> Iterator[str]:
+    column = column_of(gate, suite)
+    info = column.info
     if not is_comparable(info) or gate.bound in (info.minimum, info.maximum):
         return
-    rows = [
-        (v, case.corpus) for case in cases_of(gate, suite) if (v := measure.of(case)) is not None
-    ]
+    rows = [(v, c.corpus) for c in cases_of(gate, suite) if (v := column.value(c)) is not None]
     corpora = [corpus for _, corpus in rows] if is_clustered(suite.cases) else None
-    found = estimate([value for value, _ in rows], info, corpora)
-    if found.low is not None and found.high is not None and found.low < gate.bound < found.high:
-        detectable = _DETECTABLE_ERRORS * (found.high - found.low) / (2 * Z)
+    count, _, low, high = estimate([value for value, _ in rows], info, corpora)
+    if low is not None and high is not None and low < gate.bound < high:
         yield (
-            f"A set of {plural(found.n, 'case')} is too small to settle the gate {gate}: the "
-            f"bound lies within the 95% interval, {found.low:.3f} to {found.high:.3f}, so chance "
-            f"can decide it. The smallest detectable drop is about {detectable:.2g}."
+            f"A set of {plural(count, 'case')} is too small for the gate {gate}. Its bound lies "
+            f"within the 95% interval, {low:.3f} to {high:.3f}, so it can pass or fail by chance. "
+            f"The smallest detectable drop is about {detectable_shift(low, high):.2g}."
         )
 
 
-def _of_comparison(suite: Suite, baseline: BaselineSuite, suites_in_run: int) -> Iterator[str]:
+def _about_the_baseline(suite: Suite, baseline: BaselineSuite, suites_in_run: int) -> Iterator[str]:
     pairing = pair_cases(suite, baseline)
     if pairing.pairs and (pairing.added or pairing.changed or pairing.removed):
         yield (
@@ -68,9 +66,9 @@ def _of_comparison(suite: Suite, baseline: BaselineSuite, suites_in_run: int) ->
             )
     for name in suite.rules.named_metrics:
         if name in suite.metrics and suite.metrics[name].whole_suite:
-            yield f"{name} has no cases to pair, so it is not tested against the baseline."
+            yield f"{name} has no score for each case, so it is not tested against the baseline."
     if suite.rules.stop_early and not EarlyStop(suite, baseline, suites_in_run).is_possible:
         yield (
-            "This suite can't stop early: that takes a metric with a bounded range, and more "
-            "cases or, where there are several corpora, more of those."
+            "This suite can't stop early. That needs a metric with a lowest and a highest score, "
+            "and enough cases (or enough corpora, if the benchmark has several)."
         )

@@ -1,28 +1,25 @@
 """Which cases and which metrics a suite and its baseline are compared on."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.rules import Gate, Rules, Threshold
-from pytest_rag.verdict.aspects import Aspect, aspect_of, judges_grounding, says_right_or_wrong
-from pytest_rag.verdict.measure import Measure, MetricMeasure, PassMeasure
-
-Pair = tuple[BaselineCase, CaseResult]
+from pytest_rag.verdict.measure import Column, PassColumn, ScoreColumn
+from pytest_rag.verdict.metric_kinds import Stage, kind_of, stage_of
 
 
-@dataclass(frozen=True)
-class Pairing:
-    pairs: list[Pair] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)
-    changed: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
+class Pairing(NamedTuple):
+    pairs: list[tuple[BaselineCase, CaseResult]]
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
 
 
 def pair_cases(suite: Suite, baseline: BaselineSuite) -> Pairing:
     stored = {case.id: case for case in baseline.cases}
-    pairing = Pairing()
+    pairing = Pairing([], [], [], [])
     for case in suite.cases:
         old = stored.pop(case.id, None)
         if old is None:
@@ -58,8 +55,8 @@ def wanted_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
     """The quality metrics that must be tested: those that the user chose, or else the baseline's
     headline one, and those that a rule names."""
     rules = suite.rules
-    named = _quality(suite, [*rules.named_metrics, *_ruled(rules)])
-    if _chosen(suite):
+    named = _comparable(suite, [*rules.named_metrics, *_named_by_rules(rules)])
+    if _chosen_metrics(suite):
         return named
     if baseline.headline in baseline.metrics:
         # A stored report may lack it, and then has only what its own rules name.
@@ -70,12 +67,12 @@ def wanted_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
 
 def first_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
     """Those that must be tested even with no rule."""
-    return _chosen(suite) or [baseline.headline or ""]
+    return _chosen_metrics(suite) or [baseline.headline or ""]
 
 
-def default_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
+def _default_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
     """One metric each for the answers, the retrieval and abstention, unless the user chose."""
-    if _chosen(suite):
+    if _chosen_metrics(suite):
         return []
     scored = [
         name
@@ -85,49 +82,43 @@ def default_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
 
     def preference(name: str) -> tuple[bool, ...]:
         # A judge of tone or of grounding would not see a wrong answer.
-        is_judged = suite.metrics[name].judged and not says_right_or_wrong(name)
-        leads = name == baseline.headline and not judges_grounding(name)
-        return is_judged or not leads, not says_right_or_wrong(name), not leads, is_judged
+        sees_wrong_answers = kind_of(name) == "right_or_wrong"
+        is_judged = suite.metrics[name].judged and not sees_wrong_answers
+        leads = name == baseline.headline and kind_of(name) != "grounding"
+        return is_judged or not leads, not sees_wrong_answers, not leads, is_judged
 
-    by_aspect: dict[Aspect, str] = {}
+    by_stage: dict[Stage, str] = {}
     for name in sorted(scored, key=preference):
-        if aspect := aspect_of(name, suite.metrics[name]):
-            by_aspect.setdefault(aspect, name)
-    return list(by_aspect.values())
+        if stage := stage_of(name, suite.metrics[name]):
+            by_stage.setdefault(stage, name)
+    return list(by_stage.values())
 
 
-def _ruled(rules: Rules) -> list[str]:
+def _named_by_rules(rules: Rules) -> list[str]:
     bounds: list[Threshold | Gate] = [*rules.thresholds, *rules.gates]
     return [*(each.metric for each in bounds), *rules.tolerances]
 
 
-def _chosen(suite: Suite) -> list[str]:
+def _chosen_metrics(suite: Suite) -> list[str]:
     rules = suite.rules
     # Reports of the first release tell them only by that no rule names them.
-    unruled = [name for name in rules.named_metrics if name not in _ruled(rules)]
-    return _quality(suite, rules.chosen_metrics or unruled)
+    unruled = [name for name in rules.named_metrics if name not in _named_by_rules(rules)]
+    return _comparable(suite, rules.chosen_metrics or unruled)
 
 
-def _quality(suite: Suite, names: list[str]) -> list[str]:
+def _comparable(suite: Suite, names: list[str]) -> list[str]:
     metrics = suite.metrics
     return [n for n in dict.fromkeys(names) if n in metrics and is_comparable(metrics[n])]
 
 
-def paired_passing(suite: Suite, baseline: BaselineSuite) -> PassMeasure:
+def paired_passing(suite: Suite, baseline: BaselineSuite) -> PassColumn:
     """Passing, by those of today's thresholds that the baseline has scores for."""
     shared = shared_metrics(suite, baseline)
-    thresholds = [each for each in suite.rules.thresholds if each.metric in shared]
-    return PassMeasure.under(thresholds, suite.metrics)
+    return PassColumn.of(suite, (each for each in suite.rules.thresholds if each.metric in shared))
 
 
-def tested_measures(suite: Suite, baseline: BaselineSuite) -> list[Measure]:
-    shared = shared_metrics(suite, baseline)
-    measures: list[Measure] = [
-        MetricMeasure(name, suite.metrics[name])
-        for name in dict.fromkeys(
-            wanted_metrics(suite, baseline) + default_metrics(suite, baseline)
-        )
-        if name in shared
-    ]
-    passing = paired_passing(suite, baseline)
-    return [*measures, passing] if passing.bounds else measures
+def tested_columns(suite: Suite, baseline: BaselineSuite) -> list[Column]:
+    shared, passing = shared_metrics(suite, baseline), paired_passing(suite, baseline)
+    names = dict.fromkeys(wanted_metrics(suite, baseline) + _default_metrics(suite, baseline))
+    columns: list[Column] = [ScoreColumn.of(suite, name) for name in names if name in shared]
+    return [*columns, passing] if passing.bounds else columns

@@ -1,63 +1,88 @@
-"""What a rule on the suite can come to."""
+"""What became of a rule on the suite. The report's gates and its sentence are built from this."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from pytest_rag.base.text import plural
+from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.report import GateResult, Verdict
 from pytest_rag.model.rules import Rules
+
+Kind = Literal["bound", "new_misses", "baseline", "metric_test", "scores", "run", "save"]
+"""`bound` is a gate, a threshold or max-errors. `metric_test` is one metric against the baseline.
+"""
+Outcome = Literal["passed", "failed", "no_case", "not_needed", "undecided"]
+"""`no_case` fails too. `not_needed`: it had nothing to decide, and another rule covers for it."""
+
+_VERDICTS: dict[Outcome, tuple[Literal["passed", "failed", "skipped"], Verdict]] = {
+    "passed": ("passed", "passed"),
+    "failed": ("failed", "failed"),
+    "no_case": ("failed", "failed"),
+    "not_needed": ("skipped", "passed"),
+    "undecided": ("skipped", "incomplete"),
+}
+"""That of the gate in the report, and the best that its suite can have."""
+
+_MOST_IDS = 5
+
+
+class Rule(NamedTuple):
+    kind: Kind
+    name: str
+
+    def evaluated(self, holds: bool, reason: str, value: float | None = None) -> Ruling:
+        return Ruling(self, "passed" if holds else "failed", reason, value=value, blocks=not holds)
+
+    def no_case(self, reason: str, metric: str | None = None) -> Ruling:
+        reason = f"it applies to no case: {reason}"
+        return Ruling(self, "no_case", reason, blocks=True, metric=metric)
+
+    def undecided(self, reason: str, fix: str = "", blocks: bool = True) -> Ruling:
+        return Ruling(self, "undecided", reason, fix, blocks=blocks)
+
+    def partial(self, rules: Rules, reason: str, fix: str = "measure most of the cases") -> Ruling:
+        """Undecided, in a way that --rag-allow-partial accepts."""
+        if rules.allow_partial:
+            return self.undecided(reason, blocks=False)
+        return self.undecided(reason, f"{fix}, or accept a partial run with --rag-allow-partial")
+
+    def unmeasured(self, rules: Rules, count: int, total: int) -> Ruling:
+        reason = f"{count:,} of {plural(total, 'case')} {'was' if count == 1 else 'were'}"
+        return self.partial(rules, f"{reason} not measured", "run all the cases")
+
+    def left_to_merge(self) -> Ruling:
+        fix = "run `pytest-rag merge` on the reports of all shards"
+        return self.undecided("this run is only one shard", fix, blocks=False)
 
 
 @dataclass(frozen=True)
 class Ruling:
-    result: GateResult
-    verdict: Verdict
-    """The best that the suite can be with this result."""
-    vacuous: bool = False
-    """The rule applied to no case."""
+    rule: Rule
+    outcome: Outcome
+    reason: str
+    fix: str = ""
+    value: float | None = None
+    blocks: bool = False
     metric: str | None = None
-    """Of a vacuous rule."""
+    """With `no_case`: the metric that no case has a value for."""
 
+    @property
+    def best_verdict(self) -> Verdict:
+        return _VERDICTS[self.outcome][1]
 
-def evaluated(rule: str, holds: bool, value: float | None, detail: str) -> Ruling:
-    if holds:
-        return Ruling(GateResult(rule=rule, verdict="passed", value=value, detail=detail), "passed")
-    result = GateResult(rule=rule, verdict="failed", value=value, detail=detail, blocks=True)
-    return Ruling(result, "failed")
-
-
-def undecided(rule: str, detail: str, blocks: bool) -> Ruling:
-    result = GateResult(rule=rule, verdict="skipped", detail=detail, blocks=blocks)
-    return Ruling(result, "incomplete")
-
-
-def moot(rule: str, detail: str) -> Ruling:
-    """There was nothing for the rule to decide, and another one stands in for it."""
-    return Ruling(GateResult(rule=rule, verdict="skipped", detail=detail), "passed")
-
-
-def lacking(rule: str, missing: int, total: int, rules: Rules) -> Ruling:
-    why = f"{missing:,} of {plural(total, 'case')} went unmeasured"
-    return partial(rule, why, "run them all", rules)
-
-
-def sliver(rule: str, why: str, rules: Rules) -> Ruling:
-    return partial(rule, why, "measure most of them", rules)
-
-
-def partial(rule: str, why: str, mend: str, rules: Rules) -> Ruling:
-    detail = f"not evaluated: {why}"
-    if not rules.allow_partial:
-        detail += f"; {mend}, or accept a partial run with --rag-allow-partial"
-    return undecided(rule, detail, blocks=not rules.allow_partial)
-
-
-def left_to_merge(rule: str) -> Ruling:
-    return undecided(rule, "left to `pytest-rag merge`, since this run is one shard", blocks=False)
-
-
-def vacuous(rule: str, why: str, metric: str | None = None) -> Ruling:
-    failed = evaluated(rule, False, None, f"it applies to no case: {why}")
-    return Ruling(failed.result, "failed", vacuous=True, metric=metric)
+    def as_gate(self) -> GateResult:
+        detail = f"{self.reason}; {self.fix}" if self.fix else self.reason
+        if self.outcome == "undecided" and self.rule.kind not in ("run", "save"):
+            detail = f"not evaluated: {detail}"
+        return GateResult(
+            rule=self.rule.name,
+            verdict=_VERDICTS[self.outcome][0],
+            value=self.value,
+            detail=detail,
+            blocks=self.blocks,
+        )
 
 
 def figure(value: float, bound: float) -> str:
@@ -68,3 +93,8 @@ def figure(value: float, bound: float) -> str:
         if same_side and bool(shown) == bool(value):
             break
     return f"{shown:.12g}"
+
+
+def some_ids(ids: Sequence[str]) -> str:
+    more = ", ..." if len(ids) > _MOST_IDS else ""
+    return ", ".join(one_line(each, 40) for each in ids[:_MOST_IDS]) + more

@@ -1,17 +1,17 @@
 """Whether a run is fit to become a baseline."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import SAVE_BASELINE
-from pytest_rag.verdict import rulings
-from pytest_rag.verdict.coverage import why_unscored
-from pytest_rag.verdict.measure import MetricMeasure, count_lacking
-from pytest_rag.verdict.regression import is_about_baseline
-from pytest_rag.verdict.rulings import Ruling
-from pytest_rag.verdict.unknown_ids import why_ids_are_unknown
+from pytest_rag.verdict.gates import describe_unknown_ids, document_ids
+from pytest_rag.verdict.measure import ScoreColumn, count_unmeasured, why_unscored
+from pytest_rag.verdict.rulings import Rule, Ruling
+
+_RULE = Rule("save", SAVE_BASELINE)
 
 
 class Save(NamedTuple):
@@ -24,40 +24,62 @@ class Save(NamedTuple):
     """Why writing the file failed."""
 
 
-def rule_on_saving(suite: Suite, save: Save) -> Ruling:
-    """A run that was to save a baseline, and did not, must not pass."""
-    if problem := why_not_saveable(suite, save.replaces_own_baseline) or save.error:
-        return rulings.undecided(SAVE_BASELINE, problem, blocks=True)
-    return rulings.evaluated(SAVE_BASELINE, True, None, f"saved to {save.file_name}")
-
-
 def is_to_be_saved(suite: Suite) -> bool:
     """Whether the caller of `decide` must now write this suite to its baseline file."""
     return any(gate.rule == SAVE_BASELINE and gate.verdict == "passed" for gate in suite.gates)
 
 
-def why_not_saveable(suite: Suite, over_its_own_baseline: bool) -> str | None:
-    """Of a suite that has been decided."""
+def rule_on_saving(suite: Suite, save: Save, rulings: Iterable[Ruling]) -> Ruling:
+    """A run that was to save a baseline, and did not, must not pass."""
+    if problem := why_not_saveable(suite):
+        return _RULE.undecided(problem)
+    blocking = {ruling.rule.kind for ruling in rulings if ruling.blocks}
+    if save.replaces_own_baseline and blocking & {"baseline", "metric_test", "new_misses"}:
+        return _RULE.undecided(
+            "the run did not pass against this baseline",
+            "to replace it on purpose, run "
+            f"`pytest-rag accept REPORT --baseline={suite.rules.baseline or 'FILE'}`",
+        )
+    if save.error:
+        return _RULE.undecided(save.error)
+    return _RULE.evaluated(True, f"saved to {save.file_name}")
+
+
+def why_not_saveable(suite: Suite, over_its_own_baseline: bool = False) -> str | None:
+    # The parameter is only for run/finish.py, until it passes its `saves` to `decide`.
+    blocking = [gate.rule for gate in suite.gates if gate.blocks and over_its_own_baseline]
+    if any(rule.startswith(("baseline", "new_misses")) for rule in blocking):
+        return (
+            rule_on_saving(suite, Save("", True), [Rule("baseline", "").undecided("")])
+            .as_gate()
+            .detail
+        )
     total = plural(len(suite.cases), "case")
     if errored := sum(case.status == "errored" or bool(case.error_kind) for case in suite.cases):
         return f"{errored:,} of {total} errored, and only a run with no errors can be a baseline"
     if not_run := sum(case.status == "not_run" for case in suite.cases):
         return f"{not_run:,} of {total} did not run, and only a complete run can be a baseline"
-    measures = [MetricMeasure(name, m) for name, m in suite.metrics.items() if is_comparable(m)]
-    if not (measures and suite.cases):
+    columns = [ScoreColumn(name, m) for name, m in suite.metrics.items() if is_comparable(m)]
+    if not (columns and suite.cases):
         return "the run has no quality scores of single cases to keep"
-    for measure in measures:
-        if missing := count_lacking(measure, suite.cases):
-            return f"{measure.name} was not measured on {missing:,} of {total}"
-    if not any(measure.of(case) is not None for measure in measures for case in suite.cases):
-        return f"no case has a score to keep{why_unscored(measures[0].name, suite.cases)}"
-    if diagnosis := why_ids_are_unknown(suite):
-        return diagnosis
+    for column in columns:
+        if count := count_unmeasured(column, suite.cases):
+            return f"{column.name} was not measured on {count:,} of {total}"
+    if all(column.value(case) is None for column in columns for case in suite.cases):
+        return f"no case has a score to keep{why_unscored(columns[0].name, suite.cases)}"
+    if _has_only_unknown_ids(suite):
+        return describe_unknown_ids(suite)
     if failed := [name for name, summary in suite.metrics.items() if summary.errors]:
         return f"{failed[0]} failed, and only a run with no errors can be a baseline"
-    if over_its_own_baseline and any(r.blocks and is_about_baseline(r) for r in suite.gates):
-        return (
-            "the run did not pass against this baseline; to replace it on purpose, run "
-            f"`pytest-rag accept REPORT --baseline={suite.rules.baseline or 'FILE'}`"
-        )
     return None
+
+
+def _has_only_unknown_ids(suite: Suite) -> bool:
+    """Also for a run that had no rule on retrieval, and so did not check its ids."""
+    gold, returned = document_ids(suite)
+    return (
+        any(info.family == "retrieval" for info in suite.metrics.values())
+        and bool(gold and returned)
+        and gold.keys().isdisjoint(returned)
+        and not any(case.ids_known or any(case.gold_ranks.values()) for case in suite.cases)
+    )

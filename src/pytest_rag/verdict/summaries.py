@@ -7,14 +7,15 @@ from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Counts, Estimate, MetricSummary, Slice, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage, Score
-from pytest_rag.verdict.causes import shows_retrieval, tally, with_cause
-from pytest_rag.verdict.stats.intervals import estimate, is_clustered
+from pytest_rag.verdict.causes import count_causes, shows_retrieval, with_cause
+from pytest_rag.verdict.measure import is_clustered
+from pytest_rag.verdict.stats.intervals import estimate
 
 MOST_LABELS = 12
 MOST_VALUES = 25
 
 
-def summarised(
+def summarize(
     suite: Suite, suite_scores: Mapping[str, Score], baseline: BaselineSuite | None
 ) -> Suite:
     """The suite with all that follows from its own cases, rules aside."""
@@ -23,12 +24,12 @@ def summarised(
     ran = [case for case in cases if case.status != "not_run"]
     corpora = [case.corpus for case in ran] if is_clustered(cases) else None
     columns = {
-        name: _Column(info, [case.scores.get(name) for case in ran], corpora)
+        name: _Scores(info, [case.scores.get(name) for case in ran], corpora)
         for name, info in suite.metrics.items()
         if not info.whole_suite
     }
     metrics = {
-        name: _of_suite(info, suite_scores.get(name), ran)
+        name: _summarize_suite_score(info, suite_scores.get(name), ran)
         if info.whole_suite
         else columns[name].summary()
         for name, info in suite.metrics.items()
@@ -40,7 +41,7 @@ def summarised(
             cases=len(places),
             metrics={name: column.estimate(places) for name, column in columns.items()},
         )
-        for (label, value), places in sliced(ran).items()
+        for (label, value), places in choose_slices(ran).items()
     ]
     usages = (score.usage for case in cases for score in case.scores.values())
     update = {
@@ -48,7 +49,7 @@ def summarised(
         "counts": Counts(total=len(cases), **Counter[str](case.status for case in cases)),
         "metrics": metrics,
         "slices": slices,
-        "causes": tally(case.cause for case in cases),
+        "causes": count_causes(case.cause for case in cases),
         "judge_usage": JudgeUsage.total(usages),
     }
     return suite.model_copy(update=update)
@@ -63,7 +64,7 @@ def by_label(cases: Iterable[CaseResult], fewest: int = 1) -> dict[tuple[str, st
     return {pair: found for pair, found in places.items() if len(found) >= fewest}
 
 
-def sliced(cases: Iterable[CaseResult]) -> dict[tuple[str, str], list[int]]:
+def choose_slices(cases: Iterable[CaseResult]) -> dict[tuple[str, str], list[int]]:
     """As `by_label`. Of too many values the commonest are kept, and of labels the coarsest."""
     labels: dict[str, dict[str, list[int]]] = defaultdict(dict)
     for (label, value), places in by_label(cases).items():
@@ -83,7 +84,7 @@ def _commonest(members: Mapping[str, Sequence[int]]) -> list[str]:
     return sorted(repeated, key=lambda value: (-len(members[value]), value))[:MOST_VALUES]
 
 
-class _Column:
+class _Scores:
     """One metric's scores, read from the cases once for all the slices."""
 
     def __init__(
@@ -98,7 +99,7 @@ class _Column:
         values, corpora = self._values, self._corpora
         known = [value for at in places if (value := values[at]) is not None]
         clusters = corpora and [corpora[at] for at in places if values[at] is not None]
-        return estimate(known, self._info, clusters)
+        return Estimate(**estimate(known, self._info, clusters)._asdict())
 
     def summary(self) -> MetricSummary:
         update = {
@@ -109,7 +110,9 @@ class _Column:
         return self._info.model_copy(update=update)
 
 
-def _of_suite(info: MetricSummary, score: Score | None, ran: Sequence[CaseResult]) -> MetricSummary:
+def _summarize_suite_score(
+    info: MetricSummary, score: Score | None, ran: Sequence[CaseResult]
+) -> MetricSummary:
     """With no new score, the one that an earlier decision recorded stands."""
     if score is None:
         return info

@@ -1,18 +1,18 @@
 """Make a report's results the baseline, with no calls, and print what changes."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line, plural
-
-if TYPE_CHECKING:
-    from pytest_rag.model.baseline import BaselineSuite
-    from pytest_rag.model.report import Suite
+from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.report import Suite
+from pytest_rag.reports import phrases
+from pytest_rag.reports.baseline_file import check_saveable, read_suites, save
+from pytest_rag.reports.reading import read_report
+from pytest_rag.verdict.comparison import PairedSuite
+from pytest_rag.verdict.saving import why_not_saveable
 
 _MOST_CASES = 10
 
@@ -25,10 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.reports.baseline_file import check_saveable, read_suites, save
-    from pytest_rag.reports.reading import read_report
-    from pytest_rag.verdict.saving import why_not_saveable
-
     report, path = read_report(options.report), options.baseline
     if report.run.shard is not None:
         raise UsageError(
@@ -38,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     if not report.suites:
         raise UsageError(f"Can't accept {options.report}: no case ran. Run the benchmark again.")
     for suite in report.suites:
-        if why := why_not_saveable(suite, over_its_own_baseline=False):
+        if why := why_not_saveable(suite):
             raise UsageError(
                 f"Can't accept {suite.id} of {options.report} as a baseline: {why}. "
                 "Accept the report of a whole run."
@@ -56,10 +52,6 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _changes(suite: Suite, old: BaselineSuite | None) -> Iterator[str]:
-    from pytest_rag.model.baseline import BaselineSuite
-    from pytest_rag.reports import phrases
-    from pytest_rag.verdict.comparison import Contrast
-
     new = BaselineSuite.of(suite)
     if old == new:
         yield "no change"
@@ -67,7 +59,7 @@ def _changes(suite: Suite, old: BaselineSuite | None) -> Iterator[str]:
     if old is None:
         yield f"new, with {plural(len(suite.cases), 'case')}"
     else:
-        comparison = Contrast(suite, old).comparison("", {})
+        comparison = PairedSuite(suite, old).compare("", {})
         yield phrases.pairing(comparison)
         yield from (f"{c.metric} {phrases.movement(c)}" for c in comparison.metrics if c.n)
         for kind, ids in (

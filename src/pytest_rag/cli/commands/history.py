@@ -1,19 +1,16 @@
 """Show a metric's trend over earlier runs, by commit."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, printable
+from pytest_rag.model.spec import parse_spec
 from pytest_rag.reports import phrases
-
-if TYPE_CHECKING:
-    from pytest_rag.store.database import Store
-    from pytest_rag.store.history import Entry
+from pytest_rag.settings.resolution import standalone_settings
+from pytest_rag.store.database import Store
+from pytest_rag.store.history import Entry, entries, outcome
 
 Row = list[str]
 
@@ -24,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "metric", nargs="?", metavar="METRIC", help="default: each suite's headline metric"
     )
-    parser.add_argument("--suite", metavar="TEXT", help="only the suites whose id holds this")
+    parser.add_argument("--suite", metavar="TEXT", help="only the suites whose id contains this")
     parser.add_argument("--case", metavar="ID", help="one case's scores in place of the means")
     parser.add_argument(
         "--last", metavar="N", type=int, default=20, help="runs for each suite (default: 20)"
@@ -33,10 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.settings.resolution import standalone_settings
-    from pytest_rag.store.database import Store
-    from pytest_rag.store.history import entries
-
     if options.last < 1:
         raise UsageError(f"--last can't be {options.last}. Write a number from 1 up.")
     given = {"cache_dir": options.cache_dir} if options.cache_dir else {}
@@ -88,8 +81,6 @@ def _suites(found: dict[int, Entry], wanted: str | None) -> dict[str, dict[int, 
 
 
 def _metric(text: str, suites: dict[str, dict[int, Entry]]) -> str:
-    from pytest_rag.model.spec import parse_spec
-
     known = {name for runs in suites.values() for run in runs.values() for name in run.metrics}
     if (name := text if text in known else str(parse_spec(text))) in known:
         return name
@@ -121,8 +112,6 @@ def _means(runs: list[Entry], metric: str) -> list[Row]:
 
 
 def _scores(store: Store, runs: list[tuple[int, Entry]], metric: str, case_id: str) -> list[Row]:
-    from pytest_rag.store.history import outcome
-
     return [
         [*_when(entry), phrases.number(found.scores.get(metric)), found.status]
         for entry_id, entry in runs

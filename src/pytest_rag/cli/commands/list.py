@@ -1,20 +1,17 @@
 """Show the metrics, the benchmarks or the settings."""
 
-from __future__ import annotations
-
 import argparse
 import inspect
 import shutil
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from pytest_rag.base.text import one_line
+from pytest_rag.metrics.definition import Definition
+from pytest_rag.model.score import Family
+from pytest_rag.run.catalog import Catalog
 from pytest_rag.settings.table import SETTINGS
-
-if TYPE_CHECKING:
-    from pytest_rag.metrics.definition import Definition
-    from pytest_rag.run.catalog import Catalog
 
 _TOPICS = ("metrics", "benchmarks", "settings")
 _CUTOFFS = {"never": "", "optional": "[@k]", "required": "@k"}
@@ -27,8 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.run.catalog import Catalog
-
     sections: list[str] = []
     if options.topic != "settings":
         catalog = Catalog.discover()
@@ -43,8 +38,6 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _metrics(catalog: Catalog) -> Iterator[str]:
-    from pytest_rag.model.score import Family
-
     definitions = sorted(catalog.metrics.values(), key=lambda each: each.name.casefold())
     for family in get_args(Family):
         entries = [_metric(each) for each in definitions if each.family == family]

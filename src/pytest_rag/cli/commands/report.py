@@ -3,6 +3,11 @@
 import argparse
 from pathlib import Path
 
+from pytest_rag.cli.stored_runs import report_file, show
+from pytest_rag.reports.folder import retire, write
+from pytest_rag.reports.reading import REPORT_FILE, read_report
+from pytest_rag.run.catalog import Catalog
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("report", metavar="REPORT", type=Path, help="a report.json, or its folder")
@@ -15,11 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.cli.stored_runs import report_file, show
-    from pytest_rag.reports.folder import retire, write
-    from pytest_rag.reports.reading import REPORT_FILE, read_report
-    from pytest_rag.run.catalog import Catalog
-
     source = report_file(options.report)
     report = read_report(source)
     # The page beside previous.json belongs to a later run, and must keep that run's verdict.

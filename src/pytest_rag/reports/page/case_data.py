@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_rag.model.report import Report
-from pytest_rag.reports import phrases, ranking
-from pytest_rag.reports.ranking import Entry
+from pytest_rag.reports import phrases, priority
+from pytest_rag.reports.priority import Entry
 
 MOST_CASES = 20_000
 
@@ -20,6 +20,7 @@ _PAGE_CHARACTERS = 10_000_000
 _WORST_CASES = 100
 _WORST_CASE_CHARACTERS = 40_000
 _LONGEST_NAME = 200
+_NEVER_CUT = 80
 
 
 @dataclass
@@ -30,8 +31,10 @@ class _Cutter:
     has_cut: bool = False
 
     def text(self, text: str | None, among: int = 3) -> str | None:
-        width = min(max(self.characters // among, 80), 4000)
-        if text is None or len(text) <= width:
+        if text is None or len(text) <= _NEVER_CUT:
+            return text
+        width = min(max(self.characters // among, _NEVER_CUT), 4000)
+        if len(text) <= width:
             return text
         self.has_cut = True
         return f"{text[:width]}…"
@@ -42,6 +45,8 @@ class _Cutter:
         return items[:count]
 
     def texts(self, texts: Sequence[str]) -> list[str | None]:
+        if not texts:
+            return []
         kept = self.first(texts)
         return [self.text(text, among=2 * len(kept)) for text in kept]
 
@@ -54,8 +59,8 @@ def listed_cases(report: Report) -> list[Entry]:
     for place, suite in enumerate(sorted(report.suites, key=lambda suite: len(suite.cases))):
         shares[suite.id] = min(len(suite.cases), room // (len(report.suites) - place))
         room -= shares[suite.id]
-    for suite in ranking.suites_by_verdict(report):
-        entries += ranking.worst_first(suite, shares[suite.id])
+    for suite in priority.suites_by_verdict(report):
+        entries += priority.worst_first(suite, shares[suite.id])
     return entries
 
 
@@ -75,7 +80,7 @@ def data_blocks(report: Report, entries: Sequence[Entry]) -> Iterator[tuple[str,
     suites = [
         {
             "id": suite.id,
-            "focus": ranking.focus(suite),
+            "focus": priority.focus(suite),
             "hasThresholds": bool(suite.rules.thresholds),
             "metrics": [name for name, info in suite.metrics.items() if not info.whole_suite],
             "lowerIsBetter": [n for n, info in suite.metrics.items() if not info.higher_is_better],

@@ -1,5 +1,6 @@
 """The geometry of the charts. They are SVG in the page, so they need no script."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -72,9 +73,9 @@ def histogram(sample: Sequence[float], info: MetricInfo | None = None) -> list[B
     if scale.end <= scale.start:
         scale = Axis(scale.start, scale.start + 1)
     counts = [0] * _BINS
-    for value in sample:
+    for value, count in Counter(sample).items():
         # Rounded, or 0.3 would fall just short of its own bin.
-        counts[min(int(round(scale.share(value) * _BINS, 9)), _BINS - 1)] += 1
+        counts[min(int(round(scale.share(value) * _BINS, 9)), _BINS - 1)] += count
     step = scale.end / _BINS - scale.start / _BINS
     return [
         Bin(scale.start + step * place, scale.start + step * (place + 1), count)

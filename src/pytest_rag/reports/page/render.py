@@ -3,12 +3,11 @@
 import base64
 import hashlib
 from collections.abc import Iterator
-from importlib import resources
 from urllib.parse import urlencode
 
 from pytest_rag.base.text import plural, well_formed
 from pytest_rag.model.report import Report
-from pytest_rag.reports import phrases, ranking
+from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page import case_data, charts, tables
 
 PAGE_FILE = "report.html"
@@ -17,6 +16,8 @@ _SCRIPTS = ("elements.js", "diff.js", "case.js", "table.js")
 
 
 def render_page(report: Report) -> Iterator[str]:
+    from importlib import resources
+
     import jinja2
 
     environment = jinja2.Environment(
@@ -25,12 +26,15 @@ def render_page(report: Report) -> Iterator[str]:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Each template runs once, so optimizing it costs more than it saves.
     )
     environment.globals.update(
-        phrases=phrases, ranking=ranking, charts=charts, tables=tables, link=_link
+        phrases=phrases, priority=priority, charts=charts, tables=tables, link=_link
     )
     environment.filters.update(number=phrases.number, count="{:,}".format, plural=plural)
-    style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
+    assets = resources.files(__package__) / "assets"
+    style = (assets / "report.css").read_text("utf-8")
+    script = "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)
     entries = case_data.listed_cases(report)
     return environment.get_template("report.html").generate(
         report=report,
@@ -43,10 +47,6 @@ def render_page(report: Report) -> Iterator[str]:
             "img-src data:; base-uri 'none'; form-action 'none'"
         ),
     )
-
-
-def _asset(name: str) -> str:
-    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
 def _hash(source: str) -> str:

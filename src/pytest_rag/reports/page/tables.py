@@ -6,10 +6,10 @@ from typing import NamedTuple
 from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import MetricChange
 from pytest_rag.model.report import Estimate, MetricSummary, Report, Slice, Suite
-from pytest_rag.reports import phrases, ranking
+from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page import charts
 from pytest_rag.verdict.causes import shows_retrieval
-from pytest_rag.verdict.gates import percentile
+from pytest_rag.verdict.stats.intervals import percentile
 
 MOST_SLICES = 24
 
@@ -43,10 +43,9 @@ def tiles(suite: Suite) -> Iterator[Tile]:
         yield tile
     if comparison:
         moved = f"{len(comparison.worse):,} worse, {len(comparison.better):,} better"
-        yield Tile("Cases against the baseline", moved, phrases.tally(suite))
+        yield Tile("Cases against the baseline", moved, phrases.case_counts(suite))
     else:
-        total, _, statuses = phrases.tally(suite).partition(": ")
-        yield Tile("Cases", total, statuses)
+        yield Tile("Cases", plural(suite.counts.total, "case"), phrases.statuses(suite))
     of_drops = comparison is not None and bool(comparison.causes)
     if causes := phrases.ranked(comparison.causes if comparison and of_drops else suite.causes):
         cause, cases = causes[0]
@@ -59,7 +58,7 @@ def tiles(suite: Suite) -> Iterator[Tile]:
 
 
 def _metric_tile(suite: Suite) -> Tile | None:
-    metric = ranking.focus(suite)
+    metric = priority.focus(suite)
     if metric is None:
         return None
     for change in suite.comparison.metrics if suite.comparison else []:
@@ -112,7 +111,7 @@ def bounds(suite: Suite, metric: str) -> list[float]:
 def slices(suite: Suite) -> list[tuple[Slice, Estimate]]:
     """The worst on the focus metric, grouped by label."""
     labels = list({part.label: None for part in suite.slices})
-    worst = ranking.slices_worst_first(suite)[:MOST_SLICES]
+    worst = priority.slices_worst_first(suite)[:MOST_SLICES]
     return sorted(worst, key=lambda pair: labels.index(pair[0].label))
 
 

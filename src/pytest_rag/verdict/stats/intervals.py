@@ -3,23 +3,32 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-
-from pytest_rag.model.report import Estimate
-from pytest_rag.model.result import CaseResult
-from pytest_rag.model.score import MetricInfo
+from typing import NamedTuple, Protocol
 
 Z = 1.959963984540054
-MANY_CORPORA = 8
-"""From here on, corpora and not cases are the independent units. Fewer could show no drop."""
+MANY_CLUSTERS = 8
+"""From here on, clusters are the independent units. With fewer, no drop could be significant."""
 
 _ENOUGH_CHANGES = 10
 
 Clusters = Sequence[Hashable] | None
-"""The corpus of each value, or None where cases are independent."""
+"""The cluster of each value, or None where values are independent."""
 
 
-def is_clustered(cases: Sequence[CaseResult]) -> bool:
-    return MANY_CORPORA <= len({case.corpus for case in cases}) < len(cases)
+class Range(Protocol):
+    """An end is None where it is open."""
+
+    @property
+    def minimum(self) -> float | None: ...
+    @property
+    def maximum(self) -> float | None: ...
+
+
+class Interval(NamedTuple):
+    n: int = 0
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 def cluster_sums(values: Iterable[float], clusters: Clusters) -> list[float]:
@@ -35,25 +44,33 @@ def mean_of(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values)
 
 
-def estimate(values: Sequence[float], info: MetricInfo, clusters: Clusters = None) -> Estimate:
+def percentile(values: Sequence[float], rank: float) -> float:
+    """Interpolated between the two nearest values, as NumPy and spreadsheets do."""
+    ordered = sorted(values)
+    index, fraction = divmod(rank * (len(ordered) - 1), 100)
+    below = ordered[int(index)]
+    return below + (ordered[int(index) + 1] - below) * fraction / 100 if fraction else below
+
+
+def estimate(values: Sequence[float], ends: Range, clusters: Clusters = None) -> Interval:
     """Wilson's interval for binary scores, and Agresti and Coull's, generalised, for the rest."""
     if not values:
-        return Estimate()
+        return Interval()
     mean = mean_of(values)
-    low, high = _ends(values, mean, info)
+    low, high = _closed(values, mean, ends)
     if low == high:
-        return Estimate(mean=mean, n=len(values))
+        return Interval(len(values), mean)
     size = len(values) / design_effect(values, clusters)
-    if (info.minimum, info.maximum) == (low, high) and set(values) <= {low, high}:
+    if (ends.minimum, ends.maximum) == (low, high) and set(values) <= {low, high}:
         centre, half = _wilson((mean - low) / (high - low), size)
         centre, half = low + centre * (high - low), half * (high - low)
     else:
         centre, half = _padded(values, size, (low, high), Z * Z / 2)
     if not math.isfinite(half):
-        return Estimate(mean=mean, n=len(values))
-    lower = centre - half if info.minimum is None else max(centre - half, info.minimum)
-    upper = centre + half if info.maximum is None else min(centre + half, info.maximum)
-    return Estimate(mean=mean, low=min(lower, mean), high=max(upper, mean), n=len(values))
+        return Interval(len(values), mean)
+    lower = centre - half if ends.minimum is None else max(centre - half, ends.minimum)
+    upper = centre + half if ends.maximum is None else min(centre + half, ends.maximum)
+    return Interval(len(values), mean, min(lower, mean), max(upper, mean))
 
 
 def difference_interval(
@@ -95,14 +112,14 @@ def _student(freedom: int) -> float:
     return Z + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 1.5895 / freedom**4
 
 
-def _ends(values: Sequence[float], mean: float, info: MetricInfo) -> tuple[float, float]:
-    """The metric's range. An open end is put as far from the mean as anything known is."""
-    low = min(values) if info.minimum is None else info.minimum
-    high = max(values) if info.maximum is None else info.maximum
+def _closed(values: Sequence[float], mean: float, ends: Range) -> tuple[float, float]:
+    """An open end is put as far from the mean as anything known is."""
+    low = min(values) if ends.minimum is None else ends.minimum
+    high = max(values) if ends.maximum is None else ends.maximum
     reach = max(mean - low, high - mean)
     return (
-        mean - reach if info.minimum is None else low,
-        mean + reach if info.maximum is None else high,
+        mean - reach if ends.minimum is None else low,
+        mean + reach if ends.maximum is None else high,
     )
 
 

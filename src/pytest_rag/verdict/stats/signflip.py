@@ -4,12 +4,10 @@ import math
 import random
 from bisect import bisect_left
 from collections.abc import Sequence
-from statistics import NormalDist
 
 _MOST_ENUMERATED = 24
 _MOST_DRAWN = 2000
 _DRAWS = 10_000
-_POWER = 0.8
 _TIE = 1e-10
 
 
@@ -38,19 +36,6 @@ def holm(p_values: Sequence[float]) -> list[float]:
         running = max(running, p_values[index] * (len(p_values) - rank))
         adjusted[index] = min(1.0, running)
     return adjusted
-
-
-def detectable_total(noise: float, step: float, level: float) -> float:
-    """The total drop that a test at this level catches four times in five.
-
-    `noise` is the variance of the total. The drop comes from cases that each fall by `step`,
-    which adds to it: total = z * sqrt(noise + step * total).
-    """
-    z = max(0.0, NormalDist().inv_cdf(_POWER) - NormalDist().inv_cdf(level))
-    half = z * z * step / 2
-    # With no noise at all, it still takes this many falls in a row, which come at random.
-    fewest = math.ceil(-math.log2(level))
-    return max(half + math.sqrt(half * half + z * z * noise), (fewest + fewest**0.5) * step)
 
 
 def _none_dominates(sizes: list[float]) -> bool:

@@ -2,20 +2,20 @@
 
 import heapq
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pytest_rag.model.comparison import CaseChange, Comparison, MetricChange
 from pytest_rag.model.report import Estimate, Report, Slice, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.reports import phrases
+from pytest_rag.verdict import excuses
 
 _VERDICT_ORDER = ("failed", "incomplete", "passed")
 _STATUS_ORDER = ("errored", "failed", "missed", "passed", "not_run")
-_SMALLEST_TELLING_SLICE = 3
+_FEWEST_CASES_IN_A_SLICE = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """A case, with its change if it scored differently in the baseline."""
 
     suite: Suite
@@ -27,9 +27,8 @@ class Entry:
         return self.change is not None and self.change.drop > 0
 
     @property
-    def blocks(self) -> bool:
-        """Its own test is red."""
-        return self.case.status in ("errored", "failed", "missed") and not self.case.excused
+    def fails(self) -> bool:
+        return excuses.fails(self.case)
 
     @property
     def cause(self) -> Cause | None:
@@ -93,19 +92,20 @@ def worst_first(suite: Suite, limit: int) -> list[Entry]:
     by_id = {change.id: change for change in changes}
     places = {change.id: place for place, change in enumerate(changes) if change.drop > 0}
     regressed, metric = bool(_regressions(suite)), focus(suite)
+    sign = suite.metrics[metric].sign if metric else 1
 
-    def order(entry: Entry) -> tuple[float, ...]:
-        case = entry.case
+    def order(case: CaseResult) -> tuple[float, ...]:
+        fails, value = excuses.fails(case), _value(case, metric)
         return (
-            not (entry.dropped if regressed else entry.blocks),
+            not (case.id in places if regressed else fails),
             places.get(case.id, math.inf),
-            not entry.blocks,
+            not fails,
             _STATUS_ORDER.index(case.status),
-            _merit(suite, metric, _value(case, metric)),
+            math.inf if value is None else sign * value,
         )
 
-    entries = (Entry(suite, case, by_id.get(case.id)) for case in suite.cases)
-    return heapq.nsmallest(limit, entries, key=order)
+    cases = heapq.nsmallest(limit, suite.cases, key=order)
+    return [Entry(suite, case, by_id.get(case.id)) for case in cases]
 
 
 def worst_cases(suite: Suite, limit: int) -> list[Entry]:
@@ -117,17 +117,17 @@ def worst_cases(suite: Suite, limit: int) -> list[Entry]:
     best = math.inf
     if metric is not None:
         info = suite.metrics[metric]
-        best = _merit(suite, metric, info.maximum if info.higher_is_better else info.minimum)
+        best = _goodness(suite, metric, info.maximum if info.higher_is_better else info.minimum)
     return [
         entry
         for entry in entries
         if entry.dropped
         or entry.case.status not in ("passed", "not_run")
-        or _merit(suite, metric, _value(entry.case, metric)) < best
+        or _goodness(suite, metric, _value(entry.case, metric)) < best
     ]
 
 
-def telling_changes(suite: Suite, comparison: Comparison) -> list[MetricChange]:
+def main_changes(suite: Suite, comparison: Comparison) -> list[MetricChange]:
     """Those that decide, or else the headline's; then the others that clearly moved."""
     leading = [change for change in comparison.metrics if change.decides]
     leading = leading or [c for c in comparison.metrics if c.metric == suite.headline]
@@ -141,7 +141,7 @@ def dropped_slices(suite: Suite) -> list[MetricChange]:
         return []
 
     def gain(change: MetricChange) -> float:
-        return _merit(suite, change.metric, change.delta or 0.0)
+        return _goodness(suite, change.metric, change.delta or 0.0)
 
     def order(change: MetricChange) -> tuple[float, float]:
         doubt = 1.0 if change.p_value is None else change.p_value
@@ -160,25 +160,25 @@ def slices_worst_first(suite: Suite) -> list[tuple[Slice, Estimate]]:
     metric = focus(suite)
     parts = (part for part in suite.slices if part.cases != len(suite.cases))
     known = [(part, part.metrics[metric]) for part in parts if metric in part.metrics]
-    return sorted(known, key=lambda pair: _merit(suite, metric, pair[1].mean))
+    return sorted(known, key=lambda pair: _goodness(suite, metric, pair[1].mean))
 
 
 def weak_slices(suite: Suite) -> list[tuple[str, Estimate]]:
-    """Those below the suite's mean, each spelt as in a gate."""
+    """Those below the suite's mean, each spelled as in a gate."""
     metric = focus(suite)
     if metric is None:
         return []
-    overall = _merit(suite, metric, suite.metrics[metric].mean)
+    overall = _goodness(suite, metric, suite.metrics[metric].mean)
     return [
         (f"{metric}[{part.label}={part.value}]", estimate)
         for part, estimate in slices_worst_first(suite)
-        if estimate.n >= _SMALLEST_TELLING_SLICE and _merit(suite, metric, estimate.mean) < overall
+        if estimate.n >= _FEWEST_CASES_IN_A_SLICE
+        and _goodness(suite, metric, estimate.mean) < overall
     ]
 
 
 def _regressions(suite: Suite) -> list[MetricChange]:
-    changes = suite.comparison.metrics if suite.comparison else []
-    return [change for change in changes if change.decides and change.finding == "worse"]
+    return suite.comparison.regressions if suite.comparison else []
 
 
 def _is_cost(suite: Suite, metric: str) -> bool:
@@ -189,7 +189,7 @@ def _value(case: CaseResult, metric: str | None) -> float | None:
     return case.scores[metric].value if metric in case.scores else None
 
 
-def _merit(suite: Suite, metric: str | None, value: float | None) -> float:
+def _goodness(suite: Suite, metric: str | None, value: float | None) -> float:
     """The value, turned so that more is better. What is unknown sorts last."""
     if value is None:
         return math.inf
