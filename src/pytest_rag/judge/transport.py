@@ -60,14 +60,13 @@ class _Http:
     def __init__(self, endpoint: Endpoint) -> None:
         import httpx
 
-        self._endpoint = endpoint
+        self._url = cache(lambda model: httpx.URL(endpoint.url(model), params=endpoint.query))
         self._idle: list[httpx.AsyncClient] = []
         is_https = endpoint.address.startswith("https:")
         named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
         self._make_client = partial(
             httpx.AsyncClient,
             headers={"accept": "application/json", **endpoint.headers},
-            params=endpoint.query,
             verify=_tls_context(*named) if is_https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             timeout=httpx.Timeout(None, connect=_SECONDS_TO_CONNECT),
             # A redirect would carry Azure's key header, and the prompt, to any host.
@@ -88,7 +87,7 @@ class _Http:
             client = self._make_client()
             weakref.finalize(self, _close_soon, client, asyncio.get_running_loop())
         try:
-            reply = await client.post(self._endpoint.url(body["model"]), json=body)
+            reply = await client.post(self._url(body["model"]), json=body)
         finally:
             self._idle.append(client)
         status = 200 if reply.is_success else reply.status_code
