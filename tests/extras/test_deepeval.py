@@ -6,14 +6,13 @@ import re
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from pytest_rag import UsageError
 from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt
-from pytest_rag.metrics.deepeval_kinds import KINDS
+from pytest_rag.metrics.families.deepeval import KINDS
 from support.judge_server import JudgeServer, error
 from support.judging import Bench, attempt, fitting
 
@@ -110,9 +109,8 @@ def test_twenty_concurrent_cases_each_get_their_own_score(bench, server):
     server.replies = reply
     metric = bench.metric("deepeval:Faithfulness")
     metric.prepare()
-    with ThreadPoolExecutor(20) as pool:
-        scores = pool.map(metric.score, (attempt(f"case-{n}") for n in range(20)))
-    assert [score.value for score in scores] == [n / 20 for n in range(20)]
+    scores = [calls.start(metric.score(attempt(f"case-{n}"))) for n in range(20)]
+    assert [score.result().value for score in scores] == [n / 20 for n in range(20)]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +191,7 @@ def test_a_users_own_metrics(bench, server):
         ("Faithfulness(colour=red)", "colour"),
     ],
 )
-def test_what_cannot_be_made_is_refused_before_any_call(bench, server, name, message):
+def test_what_cannot_be_made_is_rejected_before_any_call(bench, server, name, message):
     with pytest.raises(UsageError, match=message):
         bench.score(f"deepeval:{name}")
     assert server.requests == []

@@ -143,6 +143,34 @@ def test_identical_requests_in_flight_are_paid_for_once(bench, monkeypatch, firs
     assert len(bench.requests) == 1 + first_fails
 
 
+@pytest.mark.parametrize("reply", [error(401), "garbage"], ids=["halt", "budget"])
+def test_a_run_that_waits_for_another_goes_on_when_the_other_stops(bench, monkeypatch, reply):
+    is_waiting = watch_for_waiters(monkeypatch, 1)
+    first = bench.judge(
+        lambda request: GOOD if request.number else is_waiting.wait(60) and reply, budget=1
+    )
+    with ThreadPoolExecutor(1) as pool:
+        stopped = pool.submit(ask, first)
+        bench.server.wait_for(1)
+        assert ask(bench.judge(run="other"))[1].calls == 1
+    assert isinstance(stopped.exception(), Halt)
+
+
+def test_another_process_holds_up_only_its_own_request_and_only_while_it_lives(bench, monkeypatch):
+    is_waiting = watch_for_waiters(monkeypatch, 1)
+    judge = bench.judge([HANG, GOOD], run="other")
+    with ThreadPoolExecutor(1) as pool, start_worker(bench, 1) as worker:
+        try:
+            bench.server.wait_for(1)
+            same = pool.submit(ask, judge, "0")
+            assert is_waiting.wait(60)
+            ask(judge, "unrelated")
+            assert [request.asked for request in bench.requests] == ["0", "unrelated"]
+        finally:
+            worker.kill()
+    assert same.result()[1].calls == 1
+
+
 def test_a_killed_worker_loses_only_the_request_in_flight(bench, tmp_path):
     survivor = bench.judge([GOOD] * 7 + [HANG, GOOD])
     ask(survivor, "before")
@@ -154,8 +182,19 @@ def test_a_killed_worker_loses_only_the_request_in_flight(bench, tmp_path):
     assert [ask(survivor, str(n))[1].calls for n in range(10)] == [0] * 6 + [1] * 4
     bench.folder = moved
     elsewhere = bench.judge(run="next")
-    assert [ask(elsewhere, str(n))[1].calls for n in range(10)] == [0] * 6 + [1] * 4
+    ask(elsewhere, "unrelated")
     assert list((moved / "locks").iterdir()) == []
+    assert [ask(elsewhere, str(n))[1].calls for n in range(10)] == [0] * 6 + [1] * 4
+
+
+def test_two_runs_at_once_send_each_request_once(bench, monkeypatch):
+    is_waiting = watch_for_waiters(monkeypatch, 1)
+    judge = bench.judge(lambda _: is_waiting.wait(60) and GOOD, run="other")
+    with start_worker(bench, 10) as worker:
+        bench.server.wait_for(1)
+        assert [ask(judge, str(n))[0].score for n in range(10)] == [1] * 10
+        worker.communicate()
+    assert (worker.returncode, len(bench.requests)) == (0, 10)
 
 
 def test_a_run_that_is_wholly_cached_never_imports_httpx(bench):

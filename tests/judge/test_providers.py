@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import BaseModel, Field
 
+from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.judge.client import JudgeOptions
 from pytest_rag.judge.endpoint import find_endpoint
@@ -36,7 +37,7 @@ def response_formats(bench):
         ("seed", Raw({"detail": [{"loc": ["body", "seed"], "msg": "Extra input"}]}, 422)),
     ],
 )
-def test_a_refused_parameter_is_dropped_remembered_and_recorded(bench, name, reply):
+def test_a_rejected_parameter_is_dropped_remembered_and_recorded(bench, name, reply):
     judge = bench.judge(refusing(name, reply), parameters={name: 1, "reasoning_effort": "low"})
     first, second, cached = (ask(judge, text)[1] for text in ("one", "two", "one"))
     assert (first.calls, second.calls, cached.calls) == (2, 1, 0)
@@ -46,14 +47,14 @@ def test_a_refused_parameter_is_dropped_remembered_and_recorded(bench, name, rep
     assert response_formats(bench) == ["json_schema"] * 3
 
 
-def test_a_refused_token_cap_is_renamed(bench):
+def test_a_rejected_token_cap_is_renamed(bench):
     reply = error(400, "Use 'max_completion_tokens' in place of 'max_tokens'.", param="max_tokens")
     _, usage = ask(bench.judge(refusing("max_tokens", reply), parameters={"max_tokens": 900}))
     assert bench.requests[-1].body["max_completion_tokens"] == 900
     assert "sent as max_completion_tokens" in usage.notices[0]
 
 
-def test_a_server_that_refuses_every_field_halts_the_run(bench):
+def test_a_server_that_rejects_every_field_halts_the_run(bench):
     reply = error(400, "No max_tokens, max_completion_tokens, temperature or response_format.")
     with pytest.raises(Halt, match="was rejected"):
         ask(bench.judge([reply], parameters={"max_tokens": 900}))
@@ -61,7 +62,7 @@ def test_a_server_that_refuses_every_field_halts_the_run(bench):
     assert bench.requests[-1].body.keys() == {"model", "messages"}
 
 
-def test_one_model_s_refusal_is_not_held_against_another(bench):
+def test_one_model_s_rejection_is_not_held_against_another(bench):
     def reply(request):
         refuses = request.body["model"] == "judge" and "temperature" in request.body
         return error(400, param="temperature") if refuses else GOOD
@@ -75,7 +76,7 @@ def test_one_model_s_refusal_is_not_held_against_another(bench):
 @pytest.mark.parametrize(
     "reply", [error(400, "response_format is unsupported"), error(500, "bad response_format")]
 )
-def test_a_refused_schema_falls_back_to_json_mode_and_then_to_the_prompt(bench, reply):
+def test_a_rejected_schema_falls_back_to_json_mode_and_then_to_the_prompt(bench, reply):
     judge = bench.judge(refusing("response_format", reply))
     assert len(ask(judge, "one")[1].notices) == 2
     ask(judge, "two")
@@ -88,14 +89,14 @@ def test_a_server_that_ignores_the_schema_costs_one_call_a_case(bench):
     assert [ask(judge, text)[1].calls for text in ("one", "two")] == [1, 1]
 
 
-def test_a_schema_that_is_refused_without_a_reason_is_found_out_once(bench):
+def test_a_schema_that_is_rejected_without_a_reason_is_found_out_once(bench):
     judge = bench.judge(refusing("response_format", error(400)))
     first, second = (ask(judge, text)[1] for text in ("one", "two"))
     assert response_formats(bench) == ["json_schema"] * 2 + ["json_object"] + [None] * 3
     assert (len(first.notices), second.calls) == (2, 1)
 
 
-def test_a_schema_may_be_refused_after_another_was_taken(bench):
+def test_a_schema_may_be_rejected_after_another_was_taken(bench):
     class Reasons(BaseModel):
         reason: str = Field(min_length=1)
 
@@ -116,7 +117,7 @@ def test_threads_share_what_one_finds_out(bench):
 
 
 @pytest.mark.parametrize("status", [400, 403, 422])
-def test_a_refusal_of_one_odd_prompt_changes_nothing_for_the_others(bench, status):
+def test_a_rejection_of_one_odd_prompt_changes_nothing_for_the_others(bench, status):
     judge = bench.judge(lambda request: error(status) if "odd" in request.text else GOOD)
     with pytest.raises(JudgeFailure, match=f"in 2 calls.*HTTP {status}"):
         ask(judge, "odd one")
@@ -128,7 +129,7 @@ def test_a_refusal_of_one_odd_prompt_changes_nothing_for_the_others(bench, statu
 
 @pytest.mark.parametrize(("status", "requests"), [(400, 4), (403, 2)])
 @pytest.mark.parametrize("mid_run", [False, True])
-def test_a_refusal_of_every_prompt_halts_and_blames_neither_schema_nor_key(
+def test_a_rejection_of_every_prompt_halts_and_blames_neither_schema_nor_key(
     bench, status, requests, mid_run
 ):
     judge = bench.judge([GOOD] * mid_run + [error(status, "Not in your region.")])
@@ -143,7 +144,7 @@ def test_a_refusal_of_every_prompt_halts_and_blames_neither_schema_nor_key(
     assert len(bench.requests) == requests + 2 * mid_run
 
 
-def test_a_complaint_that_quotes_the_request_changes_nothing_for_the_others(bench):
+def test_an_error_that_quotes_the_request_changes_nothing_for_the_others(bench):
     judge = bench.judge(
         lambda request: error(422, str(list(request.body))) if "odd" in request.text else GOOD
     )
@@ -171,7 +172,7 @@ def test_fields_can_be_switched_off(bench):
         ({"client": "gpt"}, "gave a str"),
     ],
 )
-def test_a_judge_that_cannot_work_is_refused_with_no_request(bench, options, phrase):
+def test_a_judge_that_cannot_work_is_rejected_with_no_request(bench, options, phrase):
     with pytest.raises(UsageError, match=phrase) as caught:
         bench.judge(**options).check_ready()
     assert "hunter2" not in str(caught.value)
@@ -350,6 +351,7 @@ def test_a_user_s_openai_client_is_used_without_its_own_retries(bench, kind):
     with pytest.raises(Halt, match=r"key was rejected.*Bad: \[redacted\]"):
         ask(judge, "another")
     assert len(bench.requests) == 4
+    calls.run(calls.call(client.close))
 
 
 def test_any_object_like_that_client_will_do(bench):

@@ -77,8 +77,8 @@ class JudgeServer:
         self._in_flight = 0
         self._changed = threading.Condition()
         self._closing = threading.Event()
-        self._connections = []
-        self._faults = []
+        self.connections = []
+        self._errors = []
 
     def __enter__(self):
         self._http = _Http(("127.0.0.1", 0), _Handler)
@@ -93,11 +93,11 @@ class JudgeServer:
         socket.create_connection(self._http.server_address).close()
         self._thread.join()
         self._http.server_close()
-        for connection in self._connections:
+        for connection in self.connections:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-        if self._faults:
-            raise self._faults[0]
+        if self._errors:
+            raise self._errors[0]
 
     def wait_for(self, count):
         """Return once this many requests have arrived."""
@@ -120,9 +120,9 @@ class JudgeServer:
             reply = script(request) if callable(script) else script[: request.number + 1][-1]
             if reply is HANG:
                 self._closing.wait()
-        except Exception as fault:  # noqa: BLE001 - raised again in the test's thread
-            self._faults.append(fault)
-            reply = error(500, repr(fault))
+        except Exception as problem:  # noqa: BLE001 - raised again in the test's thread
+            self._errors.append(problem)
+            reply = error(500, repr(problem))
         with self._changed:
             self._in_flight -= 1
         if reply is HANG or reply is DROP:
@@ -147,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def handle(self):
-        self.server.script._connections.append(self.connection)
+        self.server.script.connections.append(self.connection)
         with suppress(OSError):  # The client gave up, or was killed.
             super().handle()
 

@@ -14,6 +14,7 @@ from pytest_rag.base.text import well_formed
 from pytest_rag.base.threads import in_thread
 from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.endpoint import Endpoint, JudgeOptions, find_endpoint
+from pytest_rag.judge.errors import NO_JUDGE
 from pytest_rag.judge.limits import Clock, Limits
 from pytest_rag.judge.reply import M, extract_verdict
 from pytest_rag.judge.request import Dialect, Messages, Question, schema_text
@@ -49,12 +50,12 @@ class Judge:
                 'metrics out with -m "not slow".'
             )
         if taken := [name for name in _OWN_FIELDS if self.options.parameters.get(name)]:
-            raise UsageError(f"--rag-judge-option can't set {taken[0]}. Leave it out.")
+            raise UsageError(f"--rag-judge-option can't set {taken[0]}. Remove it.")
         client = self.options.client
         if client is not None and not hasattr(client, "chat"):
             raise UsageError(
                 f"pytest_rag_judge_client gave a {type(client).__name__}, which has no "
-                "chat.completions.create. Give an openai.OpenAI, or an object like it."
+                "chat.completions.create. Return an openai.OpenAI, or an object like it."
             )
         self._store.open()
 
@@ -115,10 +116,7 @@ class Judge:
     def _model(self, model: str | None) -> str:
         if name := model or self.options.model:
             return name
-        raise UsageError(
-            "A judged metric needs a judge. Name its model with --rag-judge=MODEL (and a server "
-            'other than OpenAI with --rag-judge-url), or leave it out with -m "not slow".'
-        )
+        raise UsageError(NO_JUDGE)
 
     def _key(self, question: Question[M], repeat: int) -> str:
         """A hash of the request as it was first worded, before a server rejected any field."""

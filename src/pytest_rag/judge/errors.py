@@ -12,6 +12,11 @@ from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.reply import LONGEST_REPLY, dig, parse_json
 from pytest_rag.model.score import JudgeUsage
 
+NO_JUDGE = (
+    "A judged metric needs a judge. Name its model with --rag-judge=MODEL (and a server other "
+    'than OpenAI with --rag-judge-url), or leave the metric out with -m "not slow".'
+)
+
 _LONGEST_PAUSE = 120
 _MOST_SEARCHED = 8000
 _DURATION = re.compile(r"\d+(\.\d*)?")

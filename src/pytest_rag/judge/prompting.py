@@ -24,20 +24,20 @@ _PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}|\{([^\W\d]\w*)\}")
 
 
 @cache
-def wording(name: str) -> str:
+def read_prompt(name: str) -> str:
     return (files(__package__) / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
 
 
-def filled(name: str, **values: object) -> str:
-    return Template(wording(name)).substitute(values)
+def fill_prompt(name: str, **values: object) -> str:
+    return Template(read_prompt(name)).substitute(values)
 
 
-def briefing(task: str) -> Message:
-    """It never holds graded text, so only the task speaks with the system's voice."""
-    return {"role": "system", "content": filled("frame", task=task)}
+def system_message(task: str) -> Message:
+    """It never holds graded text, so graded text can't pass for an instruction."""
+    return {"role": "system", "content": fill_prompt("frame", task=task)}
 
 
-def fenced(material: Material) -> Message:
+def fence(material: Material) -> Message:
     """The tags carry a code that none of the texts contains, and that the texts alone decide."""
     codes = (digest([salt, material])[:_CODE_LENGTH] for salt in count())
     code = next(code for code in codes if not any(code in text for text in material.values()))
@@ -50,19 +50,19 @@ def numbered(name: str, texts: Sequence[str]) -> dict[str, str]:
     return {f"{name}_{number}": text for number, text in enumerate(texts, 1) if text.strip()}
 
 
-def own_wording(prompt: str | Path, owner: str, home: Path) -> str:
+def read_user_prompt(prompt: str | Path, owner: str, home: Path) -> str:
     """A user's prompt, or the file that it names in `home` or else in the working directory."""
     if isinstance(prompt, str) and not _FILE_NAME.fullmatch(prompt):
         text = prompt
     else:
         places = (home / prompt, Path(prompt))
-        text = _file_text(next(filter(os.path.exists, places), places[0]), owner)
+        text = _read_file(next(filter(os.path.exists, places), places[0]), owner)
     if not text.strip():
-        raise UsageError(f"{owner}: the prompt is empty. Say in it how to grade.")
+        raise UsageError(f"{owner}: the prompt is empty. Write in it how to grade.")
     return text.strip()
 
 
-def _file_text(path: Path, owner: str) -> str:
+def _read_file(path: Path, owner: str) -> str:
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_PROMPT_BYTES + 1)
@@ -79,7 +79,7 @@ def _file_text(path: Path, owner: str) -> str:
     )
 
 
-def without_placeholders(text: str, allowed: Sequence[str], owner: str) -> tuple[str, set[str]]:
+def replace_placeholders(text: str, allowed: Sequence[str], owner: str) -> tuple[str, set[str]]:
     """The text with each {name} turned into a mention of that block, and the names that it used."""
     used: set[str] = set()
 

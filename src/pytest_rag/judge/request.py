@@ -65,7 +65,7 @@ class Dialect:
             body["response_format"] = {"type": self.format}
         return body
 
-    def without_what_is_named(self, error: str) -> Dialect | None:
+    def drop_named_field(self, error: str) -> Dialect | None:
         """The dialect to try next, if the server's error names something that can go."""
         for name in self.parameters:
             if re.search(rf"\b{re.escape(name)}\b", error, re.I):

@@ -175,7 +175,7 @@ class Server:
     async def _reword(
         self, question: Question[M], failed: list[Dialect], error: RequestError, meter: _Meter
     ) -> Dialect | None:
-        named = _without_what_is_named(failed[-1], error)
+        named = _drop_named_field(failed[-1], error)
         if named or error.kind not in _REJECTIONS:
             return named
         async with self._probing:
@@ -199,7 +199,7 @@ class Server:
             if isinstance(outcome, Completion) or outcome.kind not in _REJECTIONS:
                 return dialect
             plainer = dialect.plainer() if outcome.kind is Kind.REJECTED else None
-            if not (reworded := _without_what_is_named(dialect, outcome) or plainer):
+            if not (reworded := _drop_named_field(dialect, outcome) or plainer):
                 fix = "Check --rag-judge, --rag-judge-url and the account's permissions."
                 self._halt(f"{probe.model} at {self._address} rejects every request", outcome, fix)
             dialect = reworded
@@ -245,10 +245,10 @@ class Server:
         return well_formed(clip(self._redactor.message(text), _LONGEST_QUOTE))
 
 
-def _without_what_is_named(dialect: Dialect, error: RequestError) -> Dialect | None:
+def _drop_named_field(dialect: Dialect, error: RequestError) -> Dialect | None:
     if error.kind not in (Kind.REJECTED, Kind.UNAVAILABLE):
         return None
-    return dialect.without_what_is_named(error.raw[:_LONGEST_QUOTE])
+    return dialect.drop_named_field(error.raw[:_LONGEST_QUOTE])
 
 
 def _total(counts: list[int | None]) -> int | None:

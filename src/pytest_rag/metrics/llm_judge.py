@@ -11,20 +11,20 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
-from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, suggest, validation_problem
 from pytest_rag.base.text import one_line
 from pytest_rag.judge.prompting import (
     Message,
-    briefing,
-    fenced,
-    filled,
+    fence,
+    fill_prompt,
     numbered,
-    own_wording,
-    without_placeholders,
+    read_user_prompt,
+    replace_placeholders,
+    system_message,
 )
 from pytest_rag.metrics import registry
 from pytest_rag.metrics.definition import Attempt, Definition, Scorer, Setup, lacks_answer
-from pytest_rag.metrics.judging import Grader, Reply, empty_answer, empty_contexts
+from pytest_rag.metrics.judging.grader import Grader, Reply, empty_answer, empty_contexts
 from pytest_rag.model.base import Frozen, Text
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
@@ -75,15 +75,17 @@ def llm_judge(
     """
     owner = f"llm_judge({name!r})"
     if not (isinstance(name, str) and name.isidentifier()):
-        raise UsageError(f"{owner}: a name is made of letters, digits and underscores.")
-    low, high = _ends(scale, owner)
+        raise UsageError(f"{owner}: use only letters, digits and underscores in the name.")
+    low, high = _parse_scale(scale, owner)
     home = Path(sys._getframe(1).f_code.co_filename).parent
-    task, mentioned = without_placeholders(_task(criteria, prompt, owner, home), _READABLE, owner)
-    required = {*_checked_reads(reads, owner), *mentioned}
+    task, mentioned = replace_placeholders(_task(criteria, prompt, owner, home), _READABLE, owner)
+    required = {*_parse_reads(reads, owner), *mentioned}
     shown = required if reads or mentioned else {*required, *_READ_WHERE_PRESENT}
-    opening = [briefing(f"{task}\n\n{filled('scale', low=low, high=high)}")]
+    opening = [system_message(f"{task}\n\n{fill_prompt('scale', low=low, high=high)}")]
     for number, example in enumerate(examples or (), 1):
-        opening += _worked(example, shown, range(low, high + 1), f"{owner}, example {number}")
+        opening += _example_messages(
+            example, shown, range(low, high + 1), f"{owner}, example {number}"
+        )
     shape = _grade_shape(low, high)
 
     def lacks(case: Case) -> str | None:
@@ -92,7 +94,7 @@ def llm_judge(
         return lacks_answer(case) if "expected" in required else None
 
     def build(setup: Setup, *, model: str | None = model) -> Scorer:
-        grader = Grader.of(name, setup, model)
+        grader = Grader(setup, model)
 
         async def measure(attempt: Attempt) -> Score:
             if "answer" in required and (settled := empty_answer(attempt)):
@@ -116,7 +118,7 @@ def llm_judge(
     return CustomJudge(definition)
 
 
-def _ends(scale: object, owner: str) -> tuple[int, int]:
+def _parse_scale(scale: object, owner: str) -> tuple[int, int]:
     match scale:
         case int(high) if high > 0:
             return 0, high
@@ -133,20 +135,20 @@ def _task(criteria: object, prompt: object, owner: str, home: Path) -> str:
         criteria = "\n".join(f"- {each}" for each in criteria)
     if not isinstance(criteria, str | None) or not isinstance(prompt, str | Path | None):
         raise UsageError(
-            f"{owner}: criteria is a text or a list of texts; prompt a text or a path."
+            f"{owner}: criteria is a text or a list of texts, and prompt is a text or a path."
         )
     criteria = (criteria or "").strip()
     if prompt is not None:
-        text = own_wording(prompt, owner, home)
+        text = read_user_prompt(prompt, owner, home)
         if "{criteria}" in text and criteria:
             return text.replace("{criteria}", criteria)
         return f"{text}\n\n{criteria}".strip()
     if not criteria:
         raise UsageError(f'{owner} has nothing to grade by. Give it criteria="..." or a prompt.')
-    return filled("criteria", criteria=criteria)
+    return fill_prompt("criteria", criteria=criteria)
 
 
-def _checked_reads(reads: Sequence[str] | None, owner: str) -> Sequence[str]:
+def _parse_reads(reads: Sequence[str] | None, owner: str) -> Sequence[str]:
     names = [reads] if isinstance(reads, str) else reads or ("question", "answer")
     for name in names:
         if name not in _READABLE:
@@ -157,15 +159,16 @@ def _checked_reads(reads: Sequence[str] | None, owner: str) -> Sequence[str]:
     return names
 
 
-def _worked(given: object, shown: Collection[str], scale: range, owner: str) -> list[Message]:
+def _example_messages(
+    given: object, shown: Collection[str], scale: range, owner: str
+) -> list[Message]:
     """An example, as an earlier turn of the conversation."""
     try:
         example = _Example.model_validate(given)
     except ValidationError as error:
-        fault = error.errors()[0]
         raise UsageError(
-            f"{owner}: {': '.join([*map(str, fault['loc']), fault['msg']])}. An example is a dict "
-            f"with a score, and any of {', '.join(_READABLE)} and reason."
+            f"{owner}: {validation_problem(error)}. An example is a dict with a score, "
+            f"and any of {', '.join(_READABLE)} and reason."
         ) from None
     if example.score not in scale:
         raise UsageError(
@@ -187,7 +190,7 @@ def _material(case: Case, response: Response, shown: Collection[str]) -> Message
         "answer": {"answer": response.answer},
     }
     chosen = (blocks[part] for part in _READABLE if part in shown)
-    return fenced({name: text for part in chosen for name, text in part.items()})
+    return fence({name: text for part in chosen for name, text in part.items()})
 
 
 def _grade_shape(low: int, high: int) -> type[Any]:

@@ -1,1 +1,1 @@
-"""The SQLite file that outlives a run: judge replies, answers to resume from, history."""
+"""The SQLite file that outlives a run: judge replies, responses to resume from, history."""

@@ -1,4 +1,4 @@
-"""One SQLite file, shared by threads and processes, that mends itself when it is damaged."""
+"""One SQLite file, shared by threads and processes, that is replaced when it is damaged."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Store:
 
     def transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Do all of the work or none of it, while no other process writes."""
-        return self.use(lambda database: _atomically(database, work))
+        return self.use(lambda database: _in_transaction(database, work))
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """If the file proves damaged, the work is done again on an empty one."""
@@ -95,7 +95,7 @@ class Store:
         if self._connection is None or self._inode != inode:
             self._disconnect()
             ensure_untracked_folder(self.folder)
-            with self._alone():
+            with self._exclusive():
                 try:
                     self._connection = _open(self.path)
                 finally:
@@ -109,7 +109,7 @@ class Store:
 
     def _set_aside(self, error: Exception) -> None:
         aside = self.path.with_suffix(".damaged")
-        with self._alone():
+        with self._exclusive():
             self._disconnect()
             if self._inode != _inode(self.path):
                 return  # Another process was first.
@@ -121,7 +121,7 @@ class Store:
             "and an empty one was started."
         )
 
-    def _alone(self) -> AbstractContextManager[object]:
+    def _exclusive(self) -> AbstractContextManager[object]:
         """SQLite's own locks cover neither the switch to WAL nor the renaming of its file."""
         from filelock import FileLock
 
@@ -153,7 +153,7 @@ def _open(path: Path) -> sqlite3.Connection:
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA wal_autocheckpoint = 4000")
         # It writes even when there is nothing to migrate, so a read-only file shows at once.
-        _atomically(database, _migrate)
+        _in_transaction(database, _migrate)
         on_failure.pop_all()
     return database
 
@@ -165,7 +165,7 @@ def _migrate(database: sqlite3.Connection) -> None:
     database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
 
-def _atomically(database: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
+def _in_transaction(database: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
     with database:
         database.execute("BEGIN IMMEDIATE")
         return work(database)
@@ -198,5 +198,5 @@ def _is_damage(error: Exception) -> bool:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, (FileExistsError, NotADirectoryError)):
-        return "a file is in the folder's place"
+        return "a file is in the place of the folder"
     return str(getattr(error, "strerror", None) or error).rstrip(".")

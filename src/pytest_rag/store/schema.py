@@ -9,6 +9,7 @@ MIGRATIONS: list[list[str]] = [
             notices TEXT NOT NULL,
             reply TEXT NOT NULL
         )""",
+        # No longer used, like its trigger. Earlier releases that share the file need both.
         """CREATE TABLE judge_claims (
             run TEXT NOT NULL,
             key TEXT NOT NULL,

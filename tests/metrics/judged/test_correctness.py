@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_rag import UsageError
-from pytest_rag.judge.prompting import wording
+from pytest_rag.judge.prompting import read_prompt
 from support.judging import blocks, fitting
 
 
@@ -36,7 +36,7 @@ def test_all_gold_answers_go_in_one_call_and_no_contexts(bench, server):
 def test_the_style_and_the_case_choose_the_rules(bench, server, style, kind, answerable, rules):
     bench.score(f"correctness(style={style})", labels={"type": kind}, answerable=answerable)
     (request,) = server.requests
-    assert wording(rules) in request.text
+    assert read_prompt(rules) in request.text
     assert ("question" in blocks(request)) == (style != "evalsuit")
 
 
@@ -99,6 +99,6 @@ def test_a_prompt_file_replaces_the_rules_and_its_content_signs(
         (tmp_path / f"{name}.txt").write_text(text, encoding="utf-8")
     assert bench.score("correctness(prompt=a.txt)").value == 1
     assert "exact?" in server.requests[0].text
-    assert wording("correctness") not in server.requests[0].text
+    assert read_prompt("correctness") not in server.requests[0].text
     a, b, c = (bench.metric(f"correctness(prompt={name}.txt)").info.signature for name in "abc")
     assert a == b != c

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_rag import UsageError
 from pytest_rag.metrics import extras
-from pytest_rag.metrics.deepeval_kinds import KINDS
+from pytest_rag.metrics.families.deepeval import KINDS
 
 
 def test_only_preparing_needs_the_extra(bench, monkeypatch):
@@ -45,7 +45,7 @@ def test_its_cost_and_what_it_reads(bench, name, calls, needs_answer):
         ("GEval(criteria=a,evaluation_params=[answer])", "actual_output"),
     ],
 )
-def test_a_bad_spelling_is_refused(bench, name, message):
+def test_a_bad_spelling_is_rejected(bench, name, message):
     with pytest.raises(UsageError, match=message):
         bench.metric(f"deepeval:{name}")
 

@@ -81,7 +81,7 @@ def test_the_signature_has_the_model_but_not_the_address_or_key(bench, server, n
 @pytest.mark.parametrize("name", ["correctness", "faithfulness", *OF_THE_CONTEXTS])
 def test_the_signature_follows_the_wording(bench, monkeypatch, name):
     signature = bench.metric(name).info.signature
-    monkeypatch.setattr(prompting, "wording", lambda name: "Be kind. $task")
+    monkeypatch.setattr(prompting, "read_prompt", lambda name: "Be kind. $task")
     assert bench.metric(name).info.signature != signature
 
 

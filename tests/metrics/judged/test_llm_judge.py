@@ -103,6 +103,6 @@ def test_every_argument_changes_the_signature(bench):
         ({"examples": ["x"]}, "An example is a dict"),
     ],
 )
-def test_a_bad_declaration_is_refused(given, message):
+def test_a_bad_declaration_is_rejected(given, message):
     with pytest.raises(UsageError, match=message):
         llm_judge(**{"name": "tone", "criteria": "Polite.", **given})

@@ -6,17 +6,23 @@ from typing import Literal
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.judge.prompting import (
-    briefing,
-    fenced,
+    fence,
     numbered,
-    own_wording,
-    without_placeholders,
-    wording,
+    read_prompt,
+    read_user_prompt,
+    replace_placeholders,
+    system_message,
 )
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
-from pytest_rag.metrics.judging import Grader, Reply, empty_answer, lacks_answerable, unasked
+from pytest_rag.metrics.judging.grader import (
+    Grader,
+    Reply,
+    empty_answer,
+    lacks_answerable,
+    unjudged_score,
+)
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
 
@@ -54,10 +60,12 @@ def correctness(
     prompt: str | None = None,
     model: str | None = None,
 ) -> Scorer:
-    """1 when a judge finds that the answer agrees with a gold answer, or rightly declines."""
-    grader = Grader.of("correctness", setup, model)
-    tasks = {kind: briefing(rules) for kind, rules in _rules(style, prompt, setup.root).items()}
-    screener = _screener(screen, setup) if screen else None
+    """1 when a judge finds that the answer agrees with a gold answer, or rightly abstains."""
+    grader = Grader(setup, model)
+    tasks = {
+        kind: system_message(rules) for kind, rules in _rules(style, prompt, setup.root).items()
+    }
+    screener = _bind_screener(screen, setup) if screen else None
 
     def prepare() -> None:
         grader.check_ready()
@@ -71,7 +79,7 @@ def correctness(
         return lacks_answerable(case) or (None if has_gold else "the case has no gold answer")
 
     async def measure(attempt: Attempt) -> Score:
-        if settled := await _without_judge(attempt, screener):
+        if settled := await _score_without_judge(attempt, screener):
             return settled
         case = attempt.case
         gold = case.expected if case.answerable else [str(case.gold.get("explanation", ""))]
@@ -81,7 +89,7 @@ def correctness(
             "answer": attempt.response.answer,
         }
         task = tasks.get(_kind_of(case), tasks[_GENERAL])
-        reply, usage = await grader.ask([task, fenced(material)], Correctness, attempt)
+        reply, usage = await grader.ask([task, fence(material)], Correctness, attempt)
         verdict = "correct" if reply.correct else "not correct"
         return Score(float(reply.correct), reply.reasoning.strip() or verdict, usage=usage)
 
@@ -91,18 +99,18 @@ def correctness(
 
 def _rules(style: Style, prompt: str | None, root: Path) -> dict[str, str]:
     if prompt is None:
-        return {kind: wording(name) for kind, name in _RULES[style].items()}
-    text = own_wording(prompt, "correctness", root)
+        return {kind: read_prompt(name) for kind, name in _RULES[style].items()}
+    text = read_user_prompt(prompt, "correctness", root)
     shown = ("expected", "answer") if style == "evalsuit" else ("question", "expected", "answer")
-    rules, _ = without_placeholders(text, shown, "correctness")
-    return {_GENERAL: rules, _UNANSWERABLE: wording("unanswerable")}
+    rules, _ = replace_placeholders(text, shown, "correctness")
+    return {_GENERAL: rules, _UNANSWERABLE: read_prompt("unanswerable")}
 
 
 def _kind_of(case: Case) -> str:
     return f"type={case.labels.get('type')}" if case.answerable else _UNANSWERABLE
 
 
-def _screener(spelling: str, setup: Setup) -> Metric:
+def _bind_screener(spelling: str, setup: Setup) -> Metric:
     metric = bind_one(spelling, replace(setup, cutoff=None, subset=None))
     info = metric.info
     grades_answers = metric.scorer.needs_answer and info.family != "cost" and not info.whole_suite
@@ -114,13 +122,13 @@ def _screener(spelling: str, setup: Setup) -> Metric:
     return metric
 
 
-async def _without_judge(attempt: Attempt, screener: Metric | None) -> Score | None:
+async def _score_without_judge(attempt: Attempt, screener: Metric | None) -> Score | None:
     if empty := empty_answer(attempt):
         if attempt.response.abstained and not attempt.case.answerable:
-            return unasked(1, "the system abstained, and the question has no answer")
+            return unjudged_score(1, "the system abstained, and the question has no answer")
         return empty
     if screener is None or not attempt.case.answerable:
         return None
     if (await screener.score(attempt)).value == screener.info.maximum:
-        return unasked(1, f"{screener.name} accepts the answer, so no judge was asked")
+        return unjudged_score(1, f"{screener.name} accepts the answer, so no judge was asked")
     return None

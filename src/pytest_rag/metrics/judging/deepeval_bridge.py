@@ -1,4 +1,4 @@
-"""Runs one deepeval metric on one reply. Importing this module imports deepeval."""
+"""Runs one deepeval metric on one attempt. Importing this module imports deepeval."""
 
 import asyncio
 import inspect
@@ -11,9 +11,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from pytest_rag.base import calls
-from pytest_rag.metrics import deepeval_kinds as kinds
 from pytest_rag.metrics.definition import Attempt, MetricFailure
-from pytest_rag.metrics.judging import Grader, Reply, no_claims
+from pytest_rag.metrics.judging.grader import Grader, Reply, no_claims
 from pytest_rag.model.score import JudgeUsage, Score
 
 # deepeval reads these as it is imported.
@@ -31,7 +30,7 @@ class FreeText(Reply):
 
 
 class _Model(DeepEvalBaseLLM):  # type: ignore[misc]
-    """The run's judge as deepeval expects a model to be, for one reply."""
+    """The run's judge as deepeval expects a model to be, for one attempt."""
 
     def __init__(self, grader: Grader, attempt: Attempt | None = None) -> None:
         self._grader, self._attempt = grader, attempt
@@ -65,25 +64,26 @@ class _Model(DeepEvalBaseLLM):  # type: ignore[misc]
         return await asyncio.to_thread(self.generate, prompt, schema)
 
 
-def try_out(factory: Callable[..., Any], options: Mapping[str, Any], grader: Grader) -> None:
-    """Raises what deepeval would raise at the first case, were the options bad."""
+def check_options(factory: Callable[..., Any], options: Mapping[str, Any], grader: Grader) -> None:
+    """If the options are bad, raise now what deepeval would raise at the first case."""
     with warnings.catch_warnings():
         # deepeval warns, once, that Hallucination now counts 1 as good.
         warnings.simplefilter("ignore", DeprecationWarning)
         _new_metric(factory, options, _Model(grader))
 
 
-def measured(
-    kind: kinds.Kind,
+def measure(
+    factory: Callable[..., Any],
     options: Mapping[str, Any],
     fields: Mapping[str, Any],
+    one_verdict_for: str | None,
     grader: Grader,
     attempt: Attempt,
 ) -> Score:
-    """A deepeval metric keeps its result on itself, so each reply gets a new one."""
+    """A deepeval metric keeps its result on itself, so each attempt gets a new one."""
     model = _Model(grader, attempt)
-    metric = _new_metric(kinds.factory(kind.target), options, model)
-    model.check = partial(_check, metric, fields, kind.one_verdict_for)
+    metric = _new_metric(factory, options, model)
+    model.check = partial(_check, metric, fields, one_verdict_for)
     test_case = LLMTestCase(**{name: _text_only(value) for name, value in fields.items()})
     try:
         value = metric.measure(test_case, **_accepted(metric.measure, _show_indicator=False))
@@ -95,7 +95,7 @@ def measured(
     if model.failure is not None:
         raise model.failure
     usage = JudgeUsage.total(model.usages)
-    if kind.one_verdict_for in _ANSWER_PARTS and not getattr(metric, kind.one_verdict_for):
+    if one_verdict_for in _ANSWER_PARTS and not getattr(metric, one_verdict_for):
         return no_claims(attempt.case, usage)
     value = metric.score if value is None else value
     if value is None or metric.error:
@@ -121,7 +121,7 @@ def _accepted(function: Callable[..., Any], **keywords: Any) -> dict[str, Any]:
 
 
 def _check(metric: Any, fields: Mapping[str, Any], one_verdict_for: str | None, reply: Any) -> None:
-    """Refuses the replies that deepeval would turn into a wrong score without a word."""
+    """Reject the replies that deepeval would silently turn into a wrong score."""
     verdicts = getattr(reply, "verdicts", None)
     if verdicts is not None and one_verdict_for:
         due = len(fields.get(one_verdict_for) or getattr(metric, one_verdict_for))

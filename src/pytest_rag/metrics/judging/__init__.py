@@ -1,0 +1,1 @@
+"""What the judged metrics are built from."""
