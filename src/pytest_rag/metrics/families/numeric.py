@@ -75,7 +75,6 @@ def _is_close(
 
 
 def _uda_scorer() -> Scorer:
-
     def golds(case: Case) -> list[str]:
         own = [str(case.gold[key]) for key in ("str_answer", "exe_answer") if key in case.gold]
         return own or case.expected
@@ -86,4 +85,8 @@ def _uda_scorer() -> Scorer:
                 return Score(1.0, f"matches {gold!r} by UDA's rule")
         return Score(0.0, "matches no gold answer by UDA's rule")
 
-    return Scorer(measure, lacks=lambda case: None if golds(case) else lacks_answer(case))
+    def lacks(case: Case) -> str | None:
+        return None if golds(case) else lacks_answer(case)
+
+    # This style has a version of its own, so that a fix to it outdates no other style's baselines.
+    return Scorer(measure, lacks=lacks, shaped_by={"style_version": 2})

@@ -91,6 +91,8 @@ def is_right_for_finqa(answer: str, gold: str) -> bool:
     if isinstance(wanted, str):
         return _financial_words(str(said)) == _financial_words(wanted)
     number = _number_in(said) if isinstance(said, str) else said
+    if number is None:
+        return False
     return abs(number - wanted) < _FINQA_TOLERANCE * abs((number + wanted) / 2 + 1e-9)
 
 
@@ -101,11 +103,11 @@ def _finqa_value(text: str) -> float | str:
     return _value_of(re.sub("[a-zA-Z]", "x", text)) or 0
 
 
-def _number_in(text: str) -> float:
+def _number_in(text: str) -> float | None:
     with suppress(ValueError):
         return float(text)
     numbers = re.findall(r"[-+]?\d+(?:\.\d+)?", text)
-    return float(numbers[-1]) if numbers else 0
+    return float(numbers[-1]) if numbers else None
 
 
 def _scale_of(word: str) -> float:
