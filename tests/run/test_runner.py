@@ -1,0 +1,110 @@
+"""What the runner offers to the rest of the engine."""
+
+import asyncio
+import threading
+from contextlib import closing
+
+import pytest
+
+import pytest_rag
+from pytest_rag.run.ask import current_call
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.plan import Task, plan_suite
+from pytest_rag.run.runner import Runner
+from pytest_rag.run.session import Run
+from pytest_rag.settings.resolution import standalone_settings
+from support import quiz
+
+
+def whereabouts(question):
+    case, repeat = current_call.get()
+    return f"{case.id} {repeat}"
+
+
+async def async_whereabouts(question):
+    return whereabouts(question)
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+@pytest.mark.parametrize("timeout", [None, 60])
+@pytest.mark.parametrize("system", [whereabouts, async_whereabouts])
+def test_a_call_knows_its_case_and_repeat_and_a_metric_does_not(
+    project, system, timeout, concurrency
+):
+    project.rows(quiz.rows(4))
+    seen = []
+
+    @pytest_rag.metric
+    def spy(answer):
+        seen.append((answer, current_call.get()))
+        return 1
+
+    settings = {"repeats": 2, "timeout": timeout, "concurrency": concurrency}
+    pytest_rag.evaluate(system, "golden.jsonl", metric="spy", **settings)
+    assert sorted(seen) == [(f"c{n} {repeat}", None) for n in range(4) for repeat in range(2)]
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_a_case_can_be_asked_again_once_its_result_is_known(project, concurrency):
+    project.rows(quiz.rows(3))
+    settings = standalone_settings(benchmark="golden.jsonl", metric="em", concurrency=concurrency)
+    asked = []
+
+    def answer(question):
+        asked.append(whereabouts(question))
+        return "a0" if asked[-1] == "c0 1" else "no"
+
+    with closing(Run(settings, Catalog.discover(conftest=False))) as run:
+        plan = plan_suite(run, "test", settings)
+        queue = [Task(plan, case, plan.case_metrics) for case in plan.dataset.cases]
+        runner = Runner(run, plan, queue)
+        runner.use(answer)
+        again = [Task(plan, queue[0].case, plan.case_metrics, range(n, n + 1)) for n in (1, 2)]
+        tasks = [queue[0], again[0], queue[0], queue[1], queue[2], again[1]]
+        scores = [runner.result(task, queue).scores["em"].value for task in tasks]
+        runner.stop()
+    assert scores == [0, 1, 0, 0, 0, 0]
+    assert sorted(asked) == ["c0 0", "c0 1", "c0 2", "c1 0", "c2 0"]
+
+
+def test_async_calls_in_flight_hold_no_thread(project):
+    project.rows(quiz.rows(64))
+    before, in_flight, threads = threading.active_count(), [], []
+
+    async def answer(question):
+        in_flight.append(question)
+        while len(in_flight) < 64:
+            await asyncio.sleep(0.001)
+        threads.append(threading.active_count())
+        return ""
+
+    pytest_rag.evaluate(answer, "golden.jsonl", concurrency=64, timeout=quiz.PATIENCE)
+    assert threads[0] - before < 8
+
+
+def test_an_async_system_that_blocks_its_loop_still_times_out(project):
+    project.rows(quiz.rows(2))
+    released = threading.Event()
+
+    async def answer(question):
+        released.wait(quiz.PATIENCE)
+        return "a0"
+
+    try:
+        report = pytest_rag.evaluate(answer, "golden.jsonl", concurrency=2, timeout=0.05)
+    finally:
+        released.set()
+    assert [case.error_kind for case in report.suites[0].cases] == ["system"] * 2
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_a_stop_iteration_is_reported_as_itself(project, concurrency):
+    project.rows(quiz.rows(1))
+
+    def answer(question):
+        return next(iter([]))
+
+    report = pytest_rag.evaluate(answer, "golden.jsonl", concurrency=concurrency)
+    error = report.suites[0].cases[0].error
+    assert error.startswith("The system raised StopIteration\n")
+    assert error.endswith("in answer")
