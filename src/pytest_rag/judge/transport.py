@@ -73,7 +73,8 @@ class _Http:
             follow_redirects=False,
         )
         if endpoint.query:
-            logging.getLogger("httpx").addFilter(_mask_query)
+            for name in ("httpx", "httpx._client"):  # Before 0.24, httpx logs to the second.
+                logging.getLogger(name).addFilter(_mask_query)
         # httpx imports its back end at first use, which must not happen on the shared loop.
         asyncio.run(self._make_client().aclose())
 
