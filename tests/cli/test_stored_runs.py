@@ -85,7 +85,7 @@ def test_accept_replaces_a_baseline_and_says_what_changes(command):
 
 
 @pytest.mark.parametrize("last", [ABSENT, FAILED], ids=["partial", "errored"])
-def test_accept_refuses_a_run_that_is_not_whole(command, last):
+def test_accept_rejects_a_run_that_is_not_whole(command, last):
     before = Path("good.json").read_bytes()
     stored("report.json", suite([*BAD[1:], last]))
     assert command("accept report.json --baseline=good.json")[0] == 4
@@ -156,7 +156,7 @@ def test_an_interrupted_shard_leaves_the_merge_incomplete(command):
         ({"each": {0: {"status": "passed"}}}, "both ran the case q0"),
     ],
 )
-def test_merge_refuses_and_leaves_no_earlier_verdict_in_sight(command, third, phrase):
+def test_merge_rejects_and_leaves_no_earlier_verdict_in_sight(command, third, phrase):
     shard(1, run={"commit": "abc"})
     shard(2)
     if third:

@@ -48,7 +48,7 @@ def test_the_report_is_renamed_only_once_the_other_outputs_are_gone(earlier, mon
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "notes.txt/below"])
-def test_a_file_in_place_of_the_folder_is_refused_unharmed(earlier, name):
+def test_a_file_in_place_of_the_folder_is_rejected_unharmed(earlier, name):
     before = contents(earlier)
     with pytest.raises(UsageError, match="--rag-report-dir"):
         retire(earlier / name, BUILT_IN)
@@ -56,7 +56,7 @@ def test_a_file_in_place_of_the_folder_is_refused_unharmed(earlier, name):
 
 
 @pytest.mark.parametrize("name", ["cases.csv", "previous.json"])
-def test_a_folder_in_place_of_an_output_is_refused_before_anything_goes(earlier, name):
+def test_a_folder_in_place_of_an_output_is_rejected_before_anything_goes(earlier, name):
     (earlier / name).unlink()
     (earlier / name).mkdir()
     before = contents(earlier)
@@ -66,7 +66,7 @@ def test_a_folder_in_place_of_an_output_is_refused_before_anything_goes(earlier,
 
 
 @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() == 0, reason="needs permissions")
-def test_a_read_only_folder_is_refused(earlier):
+def test_a_read_only_folder_is_rejected(earlier):
     earlier.chmod(0o555)
     try:
         with pytest.raises(UsageError, match="Permission denied"):

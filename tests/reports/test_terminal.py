@@ -93,7 +93,7 @@ def test_with_no_threshold_cases_are_scored_and_not_passed():
     assert "1 case: 1 passed\n" in of_suite()
 
 
-def test_a_reply_without_contexts_is_not_said_to_lack_evidence():
+def test_a_response_without_contexts_is_not_said_to_lack_evidence():
     silent = reports.case("a", 0.25, contexts=[], gold_ranks={"d1": None})
     assert "not retrieved" not in of_suite([silent]) + miss(silent)
 

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
@@ -96,16 +96,20 @@ def _change_tested_by(gate: GateResult, suite: Suite) -> MetricChange | None:
     return next((each for each in changes if baseline_rule_name(each.metric) == gate.rule), None)
 
 
-def pairing(comparison: Comparison) -> str:
-    sizes: dict[str, Sized] = {
-        "worse": comparison.worse,
-        "better": comparison.better,
+def differing_ids(comparison: Comparison) -> dict[str, list[str]]:
+    ids = {
+        "worse": [change.id for change in comparison.worse],
+        "better": [change.id for change in comparison.better],
         "added": comparison.added,
         "changed": comparison.changed,
         "removed": comparison.removed,
     }
+    return {kind: found for kind, found in ids.items() if found}
+
+
+def pairing(comparison: Comparison) -> str:
     parts = [plural(comparison.paired, "paired case")]
-    parts += [f"{len(cases):,} {name}" for name, cases in sizes.items() if cases]
+    parts += [f"{len(ids):,} {kind}" for kind, ids in differing_ids(comparison).items()]
     if comparison.stopped_after is not None:
         parts.append(f"stopped early after {plural(comparison.stopped_after, 'case')}")
     return ", ".join(parts)

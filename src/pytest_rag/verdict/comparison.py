@@ -53,12 +53,7 @@ class Differences:
 
     @cached_property
     def p_value(self) -> float:
-        return signflip.p_value(self._unit_drops, self.rules.seed)
-
-    @property
-    def units(self) -> int:
-        """The number of independent cases or corpora."""
-        return len(self._unit_drops)
+        return signflip.p_value(self.unit_drops, self.rules.seed)
 
     @cached_property
     def least_p_value(self) -> float:
@@ -124,10 +119,11 @@ class Differences:
 
     @cached_property
     def _p_value_of_gain(self) -> float:
-        return signflip.p_value([-each for each in self._unit_drops], self.rules.seed)
+        return signflip.p_value([-each for each in self.unit_drops], self.rules.seed)
 
     @cached_property
-    def _unit_drops(self) -> list[float]:
+    def unit_drops(self) -> list[float]:
+        """One for each independent case or corpus."""
         sums = intervals.cluster_sums(self.drops, self.clusters)
         return [total if abs(total) > ROUNDING else 0.0 for total in sums]
 

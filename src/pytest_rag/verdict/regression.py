@@ -175,10 +175,10 @@ def _rule_on_change(
 
 
 def _rule_on_untestable(rule: Rule, test: Differences, others_can_fail: bool, tests: int) -> Ruling:
-    blocks = not test.rules.allow_partial
-    if 0.5**test.units * tests > _final_alpha(test.rules):
+    blocks, units = not test.rules.allow_partial, len(test.unit_drops)
+    if 0.5**units * tests > _final_alpha(test.rules):
         nouns = "cases" if test.clusters is None else "corpora"
-        reason = f"too few {nouns} for any drop to be significant: only {test.units:,}"
+        reason = f"too few {nouns} for any drop to be significant: only {units:,}"
         return rule.undecided(reason, f"add {nouns}", blocks)
     reason = "no drop could be significant: all or most cases have the worst score in the baseline"
     if others_can_fail:

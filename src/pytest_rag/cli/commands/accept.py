@@ -62,15 +62,8 @@ def _changes(suite: Suite, old: BaselineSuite | None) -> Iterator[str]:
         comparison = PairedSuite(suite, old).compare("", {})
         yield phrases.pairing(comparison)
         yield from (f"{c.metric} {phrases.movement(c)}" for c in comparison.metrics if c.n)
-        for kind, ids in (
-            ("worse", [change.id for change in comparison.worse]),
-            ("better", [change.id for change in comparison.better]),
-            ("added", comparison.added),
-            ("changed", comparison.changed),
-            ("removed", comparison.removed),
-        ):
-            if ids:
-                yield f"{kind}: {', '.join(ids[:_MOST_CASES])}{', ...' * (len(ids) > _MOST_CASES)}"
+        for kind, ids in phrases.differing_ids(comparison).items():
+            yield f"{kind}: {', '.join(ids[:_MOST_CASES])}{', ...' * (len(ids) > _MOST_CASES)}"
     stored = old.metrics if old else {}
     for name, info in new.metrics.items():
         mean = phrases.number(suite.metrics[name].mean)

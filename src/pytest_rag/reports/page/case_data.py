@@ -40,15 +40,15 @@ class _Cutter:
         return f"{text[:width]}…"
 
     def first(self, items: Sequence[Any]) -> Sequence[Any]:
+        if not items:
+            return items
         count = min(max(self.characters // 100, 5), 100)
         self.has_cut |= len(items) > count
         return items[:count]
 
     def texts(self, texts: Sequence[str]) -> list[str | None]:
-        if not texts:
-            return []
         kept = self.first(texts)
-        return [self.text(text, among=2 * len(kept)) for text in kept]
+        return [self.text(text, among=2 * len(kept)) for text in kept] if kept else []
 
 
 def listed_cases(report: Report) -> list[Entry]:
@@ -151,13 +151,15 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
         metadata=cutter.text(json.dumps(case.metadata, ensure_ascii=False))
         if case.metadata
         else None,
-        oldAnswer=change and cutter.text(change.old_answer),
-        lost=change and cutter.texts(change.evidence_lost),
-        lowered=change and cutter.texts(change.evidence_lowered),
-        gained=change and cutter.texts(change.evidence_gained),
-        rerun=phrases.rerun_command(report, case),
     )
-    return {**details, "cut": cutter.has_cut}
+    if change:
+        details |= _present(
+            oldAnswer=cutter.text(change.old_answer),
+            lost=cutter.texts(change.evidence_lost),
+            lowered=cutter.texts(change.evidence_lowered),
+            gained=cutter.texts(change.evidence_gained),
+        )
+    return {**details, "rerun": phrases.rerun_command(report, case), "cut": cutter.has_cut}
 
 
 def _present(**fields: object) -> dict[str, Any]:
