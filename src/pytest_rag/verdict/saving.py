@@ -45,15 +45,7 @@ def rule_on_saving(suite: Suite, save: Save, rulings: Iterable[Ruling]) -> Rulin
     return _RULE.evaluated(True, f"saved to {save.file_name}")
 
 
-def why_not_saveable(suite: Suite, over_its_own_baseline: bool = False) -> str | None:
-    # The parameter is only for run/finish.py, until it passes its `saves` to `decide`.
-    blocking = [gate.rule for gate in suite.gates if gate.blocks and over_its_own_baseline]
-    if any(rule.startswith(("baseline", "new_misses")) for rule in blocking):
-        return (
-            rule_on_saving(suite, Save("", True), [Rule("baseline", "").undecided("")])
-            .as_gate()
-            .detail
-        )
+def why_not_saveable(suite: Suite) -> str | None:
     total = plural(len(suite.cases), "case")
     if errored := sum(case.status == "errored" or bool(case.error_kind) for case in suite.cases):
         return f"{errored:,} of {total} errored, and only a run with no errors can be a baseline"
