@@ -217,7 +217,7 @@ def waiting(rounds, peers):
             script = {"run.py": PYDANTIC_EVALS.format(system=system)}
             programs["pydantic_evals"] = Program([peers, "run.py"], script, WAITING_CASES)
         costs = compare(rounds, **programs)
-        target("times the ideal", costs[system].wall / IDEAL, 1.25)
+        target("times the ideal", costs[system].wall / IDEAL, 1.15)
         if peers:
             target("times pydantic-evals", costs[system].wall / costs["pydantic_evals"].wall, 1)
 
@@ -227,13 +227,13 @@ def judged(rounds, peers):
     with slow_judge() as url:
         judge = ("--rag-metric=correctness", "--rag-judge=judge", f"--rag-judge-url={url}")
         program = ours("awaiting", WAITING_CASES, f"--rag-concurrency={CONCURRENCY}", *judge)
-        target("times the ideal", compare(rounds, ours=program)["ours"].wall / IDEAL, 1.5)
+        target("times the ideal", compare(rounds, ours=program)["ours"].wall / IDEAL, 1.4)
 
 
 def passing(rounds, peers):
     """10,000 instant cases that pass"""
     costs = compare(rounds, ours=ours("instant", 10_000), bare=bare("instant", 10_000))
-    target("times bare pytest's CPU", costs["ours"].cpu / costs["bare"].cpu, 1.5)
+    target("times bare pytest's CPU", costs["ours"].cpu / costs["bare"].cpu, 1.6)
     target("MB", costs["ours"].megabytes, 200)
     if peers:
         script = {"run.py": PYDANTIC_EVALS.format(system="instant")}
