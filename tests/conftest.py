@@ -37,6 +37,11 @@ def _no_outside_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def _nothing_declared(monkeypatch):
+    monkeypatch.setattr("pytest_rag.base.declarations._declarations", {})
+
+
 @pytest.fixture
 def project(pytester, monkeypatch):
     return Project(pytester, monkeypatch)

@@ -7,7 +7,6 @@ import pytest
 
 import pytest_rag
 from pytest_rag.cli.main import main
-from pytest_rag.metrics import registry
 from pytest_rag.settings.table import SETTINGS
 from support.pages import blocks
 
@@ -22,7 +21,6 @@ WITH_EXAMPLES = [
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_a_pages_examples_run(page, project, monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {})
     monkeypatch.syspath_prepend(project.path)
     names = {}
     for block in blocks(page):

@@ -11,7 +11,6 @@ from support.hub import closed_port, serving
 @pytest.fixture(autouse=True)
 def offline(monkeypatch, tmp_path):
     """Unless a test starts the stand-in, the hub is a closed port and the cache is empty."""
-    monkeypatch.setattr(registry, "_declared", {})
     for name in list(os.environ):
         if name.startswith("HF_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)

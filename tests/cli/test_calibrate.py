@@ -5,7 +5,6 @@ import openpyxl
 import pytest
 
 from pytest_rag.cli.main import main
-from pytest_rag.metrics import registry
 from support.judge_server import JudgeServer, error
 from support.judging import blocks, fitting
 
@@ -22,7 +21,6 @@ ROWS = [dict(zip(HEADER, row, strict=True)) for row in TABLE]
 
 @pytest.fixture
 def calibrate(project, capsys, monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {})
 
     def run(*arguments, rows=ROWS, exit=0, labels=None):
         status = main(["calibrate", labels or project.rows(rows, "labels.jsonl").name, *arguments])

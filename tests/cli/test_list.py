@@ -16,7 +16,6 @@ PAGE = Path(__file__).parents[2] / "docs" / "metrics.md"
 @pytest.fixture
 def listed(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_declared", {})
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     def names(*topic):

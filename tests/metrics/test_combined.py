@@ -11,7 +11,6 @@ from support.attempts import bound, scored
 @pytest.fixture(autouse=True)
 def prepared(monkeypatch):
     """Declares `judge`, a judged metric that gives what its option says, and lists its starts."""
-    monkeypatch.setattr(registry, "_declared", {})
     starts = []
 
     def build(setup, *, gives: float | None):

@@ -15,11 +15,6 @@ from pytest_rag.metrics import extras, registry
 from support.attempts import bound, scored
 
 
-@pytest.fixture(autouse=True)
-def _own_registry(monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {})
-
-
 def test_the_function_stays_callable_and_carries_its_definition():
     @metric
     def polite(answer):

@@ -10,8 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from pytest_rag.benchmarks import registry as benchmark_registry
-from pytest_rag.metrics import registry as metric_registry
+from pytest_rag.base import declarations
 
 # Only the plugins that a test names are loaded: it is quicker, and the same on every machine.
 PLUGINS = ("-p", "rag", "-p", "xdist")
@@ -46,8 +45,8 @@ class Project:
         return self.write(name, "".join(json.dumps(row) + "\n" for row in rows))
 
     def run(self, *arguments, subprocess=False):
-        for registry in (benchmark_registry, metric_registry):
-            self._monkeypatch.setattr(registry, "_declared", {})
+        # The run's modules are unloaded after it, as if it had a process of its own.
+        self._monkeypatch.setattr(declarations, "_declarations", {})
         (self.path / "junit.xml").unlink(missing_ok=True)
         arguments = (*PLUGINS, "--junitxml=junit.xml", *map(str, arguments))
         if subprocess:

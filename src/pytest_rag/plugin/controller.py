@@ -19,7 +19,7 @@ from pytest_rag.plugin.item_reports import ItemReports
 from pytest_rag.plugin.link import CollectedSuite, Collection
 from pytest_rag.reports.folder import retire
 from pytest_rag.run.finish import SuiteResults, finish, responses_needed
-from pytest_rag.run.options import data_request
+from pytest_rag.run.session import data_request
 from pytest_rag.verdict.decision import exit_code
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_rag import hookspecs
+from pytest_rag.base import declarations
 from pytest_rag.plugin import internals, options
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     watcher = _FailedStartWatcher(early_config)
     early_config.pluginmanager.register(watcher, "rag-start")
     early_config.add_cleanup(watcher.close)
+    early_config.add_cleanup(declarations.begin_run())
     yield
     watcher.may_have_lost_a_suite = False
 

@@ -19,8 +19,7 @@ from pytest_rag.benchmarks.loading import identity
 from pytest_rag.plugin import internals, options
 from pytest_rag.reports.folder import retire_early
 from pytest_rag.run.catalog import Catalog
-from pytest_rag.run.options import data_request
-from pytest_rag.run.session import Run
+from pytest_rag.run.session import Run, data_request
 from pytest_rag.settings.resolution import gather, resolve, resolve_marker
 from pytest_rag.settings.sources import EXPLICIT, Source, check_config_keys
 from pytest_rag.settings.table import BY_KEYWORD, SETTINGS

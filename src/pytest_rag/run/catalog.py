@@ -20,7 +20,7 @@ from pytest_rag.metrics.definition import Definition
 from pytest_rag.reports.folder import BUILT_IN, Renderer
 
 
-class _Registered:
+class _BuiltInPlugin:
     """What is built in, or was declared by a decorator, arrives as any plugin's does."""
 
     def pytest_rag_benchmarks(self) -> Iterable[Benchmark]:
@@ -42,7 +42,7 @@ class _RagHooksOnly(pluggy.PluginManager):
 
 class Catalog:
     def __init__(self, manager: pluggy.PluginManager) -> None:
-        manager.register(_Registered())
+        manager.register(_BuiltInPlugin())
         self._hook = manager.hook
 
     @classmethod
@@ -57,7 +57,7 @@ class Catalog:
         if conftest:
             for path in (Path("conftest.py"), *sorted(Path().glob("test*/conftest.py"))):
                 if path.is_file() and b"pytest_rag" in path.read_bytes():
-                    manager.register(_imported(path.resolve()))
+                    manager.register(_import_conftest(path.resolve()))
         return cls(manager)
 
     @property
@@ -98,7 +98,7 @@ class Catalog:
         return found
 
 
-def _imported(path: Path) -> ModuleType:
+def _import_conftest(path: Path) -> ModuleType:
     spec = util.spec_from_file_location(f"conftest of {path.parent.name}", path)
     assert spec is not None
     assert spec.loader is not None
@@ -109,6 +109,6 @@ def _imported(path: Path) -> ModuleType:
     except Exception as error:
         raise UsageError(
             f"Can't import {path} for its metrics and benchmarks: {type(error).__name__}: {error}. "
-            "Mend it, or run this command from another folder."
+            "Fix it, or run this command from another folder."
         ) from error
     return module

@@ -18,7 +18,6 @@ from pytest_rag.model.report import MetricSummary, Suite
 from pytest_rag.model.result import not_run
 from pytest_rag.model.rules import Gate, Threshold
 from pytest_rag.reports.baseline_file import check_saveable, read_suite
-from pytest_rag.run.options import metric_setup
 from pytest_rag.run.rules import SuiteMetrics
 from pytest_rag.run.session import Run
 from pytest_rag.settings.values import Settings
@@ -106,7 +105,7 @@ def plan_suite(
     dataset = run.dataset(settings)
     group = f"{test}@{dataset.info.name}"
     suite_id = f"{group}[{variant}]" if variant else group
-    setup = metric_setup(settings, run.catalog, run.id, dataset, run.store)
+    setup = run.metric_setup(settings, dataset)
     metrics = SuiteMetrics(setup)
     if not settings.metric:
         metrics.add(dataset.metrics, "the benchmark's default metric")

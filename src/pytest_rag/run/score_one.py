@@ -1,16 +1,17 @@
-"""One reply, scored without pytest."""
+"""One response, scored without pytest."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import cache
 from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from pytest_rag.base.calls import run
-from pytest_rag.base.errors import Halt, UsageError, suggest
+from pytest_rag.base import calls
+from pytest_rag.base.errors import Halt, UsageError, suggest, validation_problem
 from pytest_rag.base.text import one_line
-from pytest_rag.metrics import registry
+from pytest_rag.hookspecs import RUNNING
 from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt, Setup
@@ -19,6 +20,9 @@ from pytest_rag.model.doc_ids import DocMatch
 from pytest_rag.model.lists import listed
 from pytest_rag.model.response import Response
 from pytest_rag.model.score import Score
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.session import Run
+from pytest_rag.settings.resolution import standalone_settings
 
 # All of a process's calls share one judge budget.
 _RUN_ID = f"score-{os.urandom(8).hex()}"
@@ -40,7 +44,7 @@ def score(
     gold: Mapping[str, Any] | None = None,
     doc_match: DocMatch = "exact",
 ) -> Score:
-    """Score one reply with the metric that `spec` names, such as "f1" or "recall@5", or that it is.
+    """Score one response. `spec` is a metric's name, such as "recall@5", or a metric of your own.
 
     `expected` lists the gold answers; an empty list marks the question as unanswerable, unless
     `answerable` says otherwise. `evidence` lists the gold passages. `relevant` maps document ids
@@ -54,7 +58,7 @@ def score(
     cited = _listed("citations", citations)
     _check_mode(doc_match)
     spelling = spec.definition.name if hasattr(spec, "definition") else str(spec)
-    metric = bind_one(spelling, Setup(registry.known(), doc_match=doc_match))
+    metric = bind_one(spelling, Setup(_catalog().metrics, doc_match=doc_match))
     try:
         case = Case(
             id="score",
@@ -68,41 +72,39 @@ def score(
         )
         response = Response(answer, retrieved, citations=cited, abstained=abstained)
     except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
-        given = one_line(repr(fault["input"]), 60)
-        raise UsageError(f"score() can't use {given} in {fault['loc'][0]}: {cause}.") from None
+        field, cause, given = validation_problem(error)
+        where = f"{one_line(repr(given), 60)} in {field.partition('.')[0]}"
+        raise UsageError(f"score() can't use {where}: {cause}.") from None
     attempt = Attempt(case, response)
-    return _judged(spelling, attempt, doc_match) if metric.info.judged else _scored(metric, attempt)
+    if metric.info.judged:
+        return _score_with_judge(spelling, attempt, doc_match)
+    return _score(metric, attempt)
 
 
-def _scored(metric: Metric, attempt: Attempt) -> Score:
+def _score(metric: Metric, attempt: Attempt) -> Score:
     metric.prepare()
     if not metric.info.whole_suite:
-        return run(metric.score(attempt))
+        return calls.run(metric.score(attempt))
     if reason := metric.scorer.lacks(attempt.case):
         return Score(None, reason)
-    return run(metric.score_suite([attempt.response.answer], [attempt.case.expected]))
+    return calls.run(metric.score_suite([attempt.response.answer], [attempt.case.expected]))
 
 
-def _judged(spec: str, attempt: Attempt, doc_match: DocMatch) -> Score:
+@cache
+def _catalog() -> Catalog:
+    """The caller may be a conftest, or a test whose conftest must not run a second time."""
+    return Catalog.discover(conftest=False)
+
+
+def _score_with_judge(spec: str, attempt: Attempt, doc_match: DocMatch) -> Score:
     """Only a judged metric pays for reading the settings, or can fail on a bad one."""
-    from pytest_rag.hookspecs import RUNNING
-    from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.options import metric_setup
-    from pytest_rag.settings.resolution import standalone_settings
-    from pytest_rag.store.database import Store
-
-    settings = standalone_settings(doc_match=doc_match)
-    # The caller may be a conftest, or a test whose conftest must not run a second time.
-    catalog = Catalog.discover(conftest=False)
-    with closing(Store(settings.cache_dir)) as store:
-        setup = metric_setup(settings, catalog, _RUN_ID, store=store)
+    with closing(Run(standalone_settings(doc_match=doc_match), _catalog(), run_id=_RUN_ID)) as run:
+        setup = run.metric_setup(run.settings)
         metric = bind_one(spec, setup)
         try:
-            return _scored(metric, attempt)
+            return _score(metric, attempt)
         except Halt:
-            if setup.judge and not RUNNING:  # A notebook's user mends the cause and calls again.
+            if setup.judge and not RUNNING:  # A notebook's user fixes the cause and calls again.
                 setup.judge.lift_halt()
             raise
         except UsageError as error:
@@ -133,7 +135,7 @@ def _listed(name: str, value: object, *, ranked: bool = False) -> list[Any]:
 
 
 def _as_text(values: Iterable[Any]) -> list[Any]:
-    """A year or an id is often a number. Anything else that is not text is refused later."""
+    """A year or an id is often a number. Anything else that is not text is rejected later."""
     return [str(value) if type(value) in (int, float) else value for value in values]
 
 

@@ -11,15 +11,33 @@ from importlib.metadata import version
 
 from pytest_rag.benchmarks.loading import load
 from pytest_rag.benchmarks.request import DataRequest
+from pytest_rag.judge import KEY_VARIABLE
+from pytest_rag.judge.client import Judge, JudgeOptions
+from pytest_rag.metrics.definition import Setup
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.report import RunInfo
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.git import GitState, git_state
 from pytest_rag.run.indexing import Indexes
-from pytest_rag.run.options import data_request
 from pytest_rag.settings.values import Settings
 from pytest_rag.store.database import Store
 from pytest_rag.systems.named import named_system
+
+
+def data_request(settings: Settings) -> DataRequest:
+    assert settings.benchmark is not None
+    return DataRequest(
+        benchmark=settings.benchmark,
+        base=settings.benchmark_base,
+        data=settings.data,
+        split=settings.split,
+        corpus=settings.corpus,
+        columns=settings.columns,
+        limit=settings.limit,
+        seed=settings.seed,
+        has_judge=settings.judge is not None,
+        downloads=settings.cache_dir / "downloads" if "cache_dir" in settings.origins else None,
+    )
 
 
 class Run:
@@ -58,6 +76,26 @@ class Run:
         dataset = load(request, self.catalog.benchmarks)
         self._datasets.append((request, dataset))
         return dataset
+
+    def metric_setup(self, settings: Settings, dataset: Dataset | None = None) -> Setup:
+        options = JudgeOptions(
+            model=settings.judge,
+            url=settings.judge_url,
+            api_key=os.environ.get(KEY_VARIABLE) or None,
+            timeout=settings.judge_timeout,
+            rpm=settings.judge_rpm,
+            budget=settings.judge_budget,
+            prices=settings.judge_price,
+            parameters=dict(settings.judge_option),
+            client=self.catalog.judge_client() if settings.judge else None,
+        )
+        return Setup(
+            definitions=self.catalog.metrics,
+            benchmark_options=dataset.metric_options if dataset else {},
+            doc_match=settings.doc_match,
+            judge=Judge(options, self.store, self.id),
+            root=settings.root,
+        )
 
     def named_system(self, name: str) -> object:
         if name not in self._systems:

@@ -1,13 +1,7 @@
 import pytest
 
-from pytest_rag.metrics import registry
 from support.judge_server import JudgeServer
 from support.judging import Bench, fitting
-
-
-@pytest.fixture(autouse=True)
-def _nothing_declared(monkeypatch):
-    monkeypatch.setattr(registry, "_declared", {})
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ every_judge = pytest.mark.parametrize("name", OF_THE_ANSWER + OF_THE_CONTEXTS)
 
 
 @pytest.fixture(autouse=True)
-def _tone(_nothing_declared):
+def _tone():
     llm_judge("tone", criteria="The answer is polite.")
 
 

@@ -7,7 +7,7 @@ PANEL = "of=[correctness(model=a),correctness(model=b),tone]"
 
 
 @pytest.fixture(autouse=True)
-def _tone(_nothing_declared):
+def _tone():
     llm_judge("tone", criteria="Polite.", model="c")
 
 

@@ -14,8 +14,8 @@ from pytest_rag.settings.table import SETTINGS
 
 if TYPE_CHECKING:
     from pytest_rag.metrics.bound import Metric
+    from pytest_rag.metrics.definition import Setup
     from pytest_rag.settings.values import Settings
-    from pytest_rag.store.database import Store
 
 _SHARED = [
     setting
@@ -48,34 +48,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from pytest_rag.run.catalog import Catalog
+    from pytest_rag.run.session import Run
     from pytest_rag.settings.resolution import standalone_settings
-    from pytest_rag.store.database import Store
 
     given = {setting.keyword: getattr(options, setting.keyword) for setting in _SHARED}
     given["columns"] = options.columns
     settings = standalone_settings(**{name: text for name, text in given.items() if text})
-    with closing(Store(settings.cache_dir)) as store:
-        complete = _calibrate(options, settings, store)
-    for notice in store.notices:
+    with closing(Run(settings, Catalog.discover())) as this_run:
+        complete = _calibrate(options, settings, this_run.metric_setup(settings))
+    for notice in this_run.store.notices:
         print(printable(notice))
     return 0 if complete else 1
 
 
-def _calibrate(options: argparse.Namespace, settings: Settings, store: Store) -> bool:
-    from uuid import uuid4
-
+def _calibrate(options: argparse.Namespace, settings: Settings, setup: Setup) -> bool:
     from pytest_rag.base.redaction import Redactor
     from pytest_rag.cli.calibration.agreement import describe_agreement, score_labels
     from pytest_rag.cli.calibration.labels import check_needs, read_labels
     from pytest_rag.metrics.binding import bind
     from pytest_rag.reading.findings import Findings
-    from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.options import metric_setup
 
     findings = Findings(str(options.labels))
     # A project's own `columns` setting describes its golden set, which is another file.
     mapped = settings.columns if options.columns else {}
-    setup = metric_setup(settings, Catalog.discover(), uuid4().hex, store=store)
     metrics = [metric for text in options.metric for metric in bind(text, setup)]
     whole_response = any("response" in metric.scorer.reads for metric in metrics)
     labels, columns = read_labels(options.labels, mapped, findings, whole_response)

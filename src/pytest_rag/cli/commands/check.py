@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> int:
 
     from pytest_rag.benchmarks.golden.loading import read_golden_set
     from pytest_rag.reading.findings import Findings
-    from pytest_rag.run.options import data_request
+    from pytest_rag.run.session import data_request
     from pytest_rag.settings.resolution import standalone_settings
 
     given = {name: getattr(options, name) for name in ("columns", "corpus", "split")}

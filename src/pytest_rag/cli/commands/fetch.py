@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from pytest_rag.benchmarks.loading import fetch, load
     from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.options import data_request
+    from pytest_rag.run.session import data_request
     from pytest_rag.settings.resolution import standalone_settings
 
     benchmarks = Catalog.discover().benchmarks

@@ -1,0 +1,46 @@
+"""What the decorators have declared. The catalog offers it through the hooks, as a plugin would."""
+
+import sys
+from collections.abc import Callable
+from traceback import walk_stack
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class _Declaration(NamedTuple):
+    value: object
+    is_from_conftest: bool
+
+
+_declarations: dict[tuple[type, str], _Declaration] = {}
+
+
+def declare(name: str, value: object) -> None:
+    """A later declaration replaces an earlier one, as when a notebook's cell runs again."""
+    callers = (
+        frame.f_globals.get("__name__")
+        for frame, _ in walk_stack(sys._getframe())
+        if frame.f_code.co_name == "<module>" or frame.f_globals.get("__name__") == "conftest"
+    )
+    _declarations[type(value), name] = _Declaration(value, next(callers, None) == "conftest")
+
+
+def declared(kind: type[T]) -> list[T]:
+    return [value for value, _ in list(_declarations.values()) if isinstance(value, kind)]
+
+
+def begin_run() -> Callable[[], None]:
+    """Returns a function that forgets what conftest files have declared since.
+
+    pytest executes those again in each run. Any other module stays imported, so what it declared
+    must stay too.
+    """
+    before = dict(_declarations)
+
+    def end_run() -> None:
+        kept = {key: each for key, each in _declarations.items() if not each.is_from_conftest}
+        _declarations.clear()
+        _declarations.update(before | kept)
+
+    return end_run
