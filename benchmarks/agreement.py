@@ -16,8 +16,8 @@ from pytest_rag import Case, Response
 from pytest_rag.base import calls
 from pytest_rag.cli.calibration import agreement as calibration
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Attempt, Setup
+from pytest_rag.metrics.metric import bind_one
 from pytest_rag.metrics.text.words import squad_words
 
 SYSTEMS = ("fid", "gpt35", "chatgpt", "gpt4", "newbing")

@@ -22,7 +22,7 @@ from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import Score
 from pytest_rag.store.database import Store
 from pytest_rag.store.history import record
-from pytest_rag.store.responses import Replies
+from pytest_rag.store.responses import SavedResponses
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -87,7 +87,7 @@ def measure_judge(store):
 
 def measure_store(store):
     ids = [uuid.uuid4().hex[:16] for _ in range(CASES)]
-    replies = Replies(store, "suite")
+    replies = SavedResponses(store, "suite")
     replies.begin("run", {}, resume=False)
     timed("keeping a reply", CASES, lambda: [replies.put(name, 0, "x" * 200) for name in ids])
     scores = dict.fromkeys(("em", "f1", "match"), Score(0.5))

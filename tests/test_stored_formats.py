@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_rag.cli.main import main
-from pytest_rag.reports.reading import read_report
+from pytest_rag.reports.json_file import read_report
 
 SAMPLES = sorted((Path(__file__).parent / "samples").iterdir())
 # The server that filled the sample's cache is long gone, and no request may go to its port.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pytest_rag.benchmarks.custom import benchmark
     from pytest_rag.benchmarks.definition import Benchmark
     from pytest_rag.metrics.custom import metric
-    from pytest_rag.metrics.llm_judge import llm_judge
+    from pytest_rag.metrics.judging.llm_judge import llm_judge
     from pytest_rag.model.case import Case
     from pytest_rag.model.corpus import Corpus, Document
     from pytest_rag.model.report import Report
@@ -49,7 +49,7 @@ _HOMES = {
     "UsageError": "base.errors",
     "benchmark": "benchmarks.custom",
     "evaluate": "run.evaluate",
-    "llm_judge": "metrics.llm_judge",
+    "llm_judge": "metrics.judging.llm_judge",
     "metric": "metrics.custom",
     "score": "run.score_one",
 }

@@ -75,7 +75,7 @@ def test_a_judges_failure_is_not_counted_as_a_verdict(calibrate, server, judge):
     good = {"reasoning": "", "correct": True}
     server.replies = lambda request: "Verdict - fine" if "River" in request.text else good
     output = calibrate(*judge, exit=1)
-    assert "3 of 5 replies scored" in output
+    assert "3 of 5 responses scored" in output
     assert "accuracy 1.000" in output
     assert "2 errors" in output
 
@@ -89,7 +89,7 @@ def test_a_projects_own_judge_and_settings_are_used(calibrate, project, server):
     project.write("conftest.py", "import pytest_rag\npytest_rag.llm_judge('tone', 'Polite.')")
     settings = f"rag_judge=judge\nrag_judge_url={server.url}\nrag_columns=question=Frage"
     project.write("pytest.ini", f"[pytest]\n{settings}")
-    assert "tone: 5 of 5 replies scored" in calibrate("--metric=tone")
+    assert "tone: 5 of 5 responses scored" in calibrate("--metric=tone")
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ def test_a_metric_is_rejected_until_a_row_has_what_it_reads(
     assert f"{next(iter(absent))}=NAME" in message
     assert not server.requests
     output = calibrate(*arguments[1:], rows=[row, {**row, **absent}])
-    assert "2 of 2 replies scored" in output
+    assert "2 of 2 responses scored" in output
     assert "1 row is scored without" in output
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_rag.cli.main import main
-from pytest_rag.reports.reading import render_json
+from pytest_rag.reports.json_file import render_json
 from support import reports
 
 

@@ -83,7 +83,7 @@ def test_each_metric_scores_within_its_calls_and_only_once(bench, server, name):
     spelling = "deepeval:GEval(criteria=Polite)" if name == "GEval" else f"deepeval:{name}@1"
     good = bench.score(spelling, answer="Музей закрыт", contexts=["Музей закрыт"])
     assert (good.value, good.reason) == (1, "because")
-    assert good.usage.calls == len(server.requests) == bench.metric(spelling).scorer.judge_calls
+    assert good.usage.calls == len(server.requests) == bench.metric(spelling).judge_calls
     assert any("Музей закрыт" in request.text for request in server.requests)
     assert not any("logprobs" in request.body for request in server.requests)
     again = bench.score(spelling, answer="Музей закрыт", contexts=["Музей закрыт"])

@@ -48,7 +48,7 @@ def test_a_vote_needs_more_than_half(votes, option, value):
 def test_a_panel_adds_up_what_its_judges_cost(prepared):
     panel = "majority_vote(of=[judge(gives=1),judge(gives=0.7),match])"
     metric = bound(panel)
-    assert (metric.info.judged, metric.scorer.judge_calls, prepared) == (True, 4, [1, 0.7])
+    assert (metric.info.judged, metric.judge_calls, prepared) == (True, 4, [1, 0.7])
     assert scored(panel, "a", expected=["b"]).usage == JudgeUsage(calls=2, input_tokens=20)
 
 
@@ -65,7 +65,7 @@ def test_a_case_that_a_member_does_not_apply_to_has_no_score():
 
 def test_it_needs_what_its_members_need():
     metric = bound("weighted_mean(of=[recall@5,mrr@20])")
-    assert (metric.depth, metric.scorer.needs_answer, metric.info.judged) == (20, False, False)
+    assert (metric.depth, metric.needs_answer, metric.info.judged) == (20, False, False)
 
 
 def test_a_members_new_version_changes_the_signature():

@@ -115,8 +115,8 @@ def test_it_applies_to_cases_with_some_of_the_gold_that_it_names():
 def test_only_a_function_that_reads_the_answer_needs_one():
     metric(lambda contexts: 1, name="retrieved")
     metric(lambda response: 1, name="replied")
-    assert not bound("retrieved").scorer.needs_answer
-    assert bound("replied").scorer.needs_answer
+    assert not bound("retrieved").needs_answer
+    assert bound("replied").needs_answer
 
 
 def test_a_function_of_predictions_and_references_scores_a_suite():

@@ -9,8 +9,8 @@ import pytest
 from pytest_rag import Context, score
 from pytest_rag.base import calls
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Setup
+from pytest_rag.metrics.metric import bind_one
 from pytest_rag.model.spec import Spec
 
 pytestmark = pytest.mark.realdata

@@ -3,8 +3,8 @@ import pytest
 from pytest_rag import Case, Response, UsageError, score
 from pytest_rag.base import calls
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.binding import bind, bind_one
 from pytest_rag.metrics.definition import Attempt, Definition, Scorer, Setup
+from pytest_rag.metrics.metric import bind, bind_one
 from pytest_rag.model.score import Score
 from support.judge_server import JudgeServer
 
@@ -77,7 +77,7 @@ def test_signatures_hold_all_that_shapes_a_value_and_no_defaults():
 def test_each_cut_off_is_a_metric_that_needs_no_answer():
     metrics = bind("recall@1,5", Setup(registry.known()))
     assert [(each.name, each.depth) for each in metrics] == [("recall@1", 1), ("recall@5", 5)]
-    assert not any(each.scorer.needs_answer for each in metrics)
+    assert not any(each.needs_answer for each in metrics)
 
 
 @pytest.mark.parametrize(("name", "wanted"), [("latency", 1.5), ("tokens", 0), ("cost", 12.5)])

@@ -67,7 +67,7 @@ def test_a_system_error_scores_worst_and_fails(project, either_way):
     metrics = run.suite["metrics"]
     assert (metrics["em"]["mean"], metrics["em"]["n"], metrics["latency"]["n"]) == (0.4, 5, 2)
     assert "ConnectionError: the store is down\n  at conftest.py" in run.cases["c1"]["error"]
-    assert "A reply is a str" in run.cases["c2"]["error"]
+    assert "A response is a str" in run.cases["c2"]["error"]
     assert "within 1.5 s" in run.cases["c3"]["error"]
 
 

@@ -11,8 +11,8 @@ from pytest_rag.model.response import Context
 from pytest_rag.model.score import MetricInfo
 from pytest_rag.reports.baseline_file import check_saveable, check_signatures, read_suite, save
 from pytest_rag.verdict.decision import decide
-from pytest_rag.verdict.excuses import restated
 from pytest_rag.verdict.saving import Save, why_not_saveable
+from pytest_rag.verdict.status import with_statuses
 from support.suites import ABSENT, FAILED, baseline, decided, results, suite
 
 RESPONSE = {"answer": "Zürich\u2028\n=======\n", "contexts": [Context("text", "d7")]}
@@ -157,7 +157,7 @@ def test_a_run_is_not_saved_over_the_baseline_that_it_failed_against(fallen, gat
 
     def saving(old, replaces_own_baseline):
         saves = {run.id: Save("baseline.json", replaces_own_baseline)}
-        return results(decide([restated(run, old)], {run.id: old}, RunInfo(), saves=saves))[
+        return results(decide([with_statuses(run, old)], {run.id: old}, RunInfo(), saves=saves))[
             "save-baseline"
         ]
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.reports.folder import BUILT_IN, retire, write
-from pytest_rag.reports.reading import read_report
+from pytest_rag.reports.folder import BUILT_IN, clear_outputs, write
+from pytest_rag.reports.json_file import read_report
 from support import reports
 
 REPORT = reports.regression()
@@ -24,7 +24,7 @@ def earlier(tmp_path):
 
 def test_a_new_folder_is_ignored_by_git_and_gets_the_four_files(tmp_path):
     folder = tmp_path / "deep" / "out"
-    retire(folder, BUILT_IN)
+    clear_outputs(folder, BUILT_IN)
     write(REPORT, folder, BUILT_IN)
     names = {".gitignore", "report.json", "report.html", "summary.md", "cases.csv"}
     assert set(contents(folder)) == names
@@ -33,7 +33,7 @@ def test_a_new_folder_is_ignored_by_git_and_gets_the_four_files(tmp_path):
 
 def test_retiring_twice_keeps_the_last_report_and_the_users_files(earlier):
     for _ in range(2):
-        retire(earlier, BUILT_IN)
+        clear_outputs(earlier, BUILT_IN)
         assert contents(earlier) == {"previous.json": b"report.json", "notes.txt": b"notes.txt"}
 
 
@@ -43,7 +43,7 @@ def test_the_report_is_renamed_only_once_the_other_outputs_are_gone(earlier, mon
 
     monkeypatch.setattr(Path, "replace", killed)
     with pytest.raises(KeyboardInterrupt):
-        retire(earlier, BUILT_IN)
+        clear_outputs(earlier, BUILT_IN)
     assert set(contents(earlier)) == {"report.json", "previous.json", "notes.txt"}
 
 
@@ -51,7 +51,7 @@ def test_the_report_is_renamed_only_once_the_other_outputs_are_gone(earlier, mon
 def test_a_file_in_place_of_the_folder_is_rejected_unharmed(earlier, name):
     before = contents(earlier)
     with pytest.raises(UsageError, match="--rag-report-dir"):
-        retire(earlier / name, BUILT_IN)
+        clear_outputs(earlier / name, BUILT_IN)
     assert contents(earlier) == before
 
 
@@ -61,7 +61,7 @@ def test_a_folder_in_place_of_an_output_is_rejected_before_anything_goes(earlier
     (earlier / name).mkdir()
     before = contents(earlier)
     with pytest.raises(UsageError, match=f"{name} there is a folder"):
-        retire(earlier, BUILT_IN)
+        clear_outputs(earlier, BUILT_IN)
     assert contents(earlier) == before
 
 
@@ -70,7 +70,7 @@ def test_a_read_only_folder_is_rejected(earlier):
     earlier.chmod(0o555)
     try:
         with pytest.raises(UsageError, match="Permission denied"):
-            retire(earlier, BUILT_IN)
+            clear_outputs(earlier, BUILT_IN)
     finally:
         earlier.chmod(0o755)
 

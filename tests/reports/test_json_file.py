@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 
 from pytest_rag.model.report import Report
-from pytest_rag.reports.reading import render_json
+from pytest_rag.reports.json_file import render_json
 from support import reports
 
 SCHEMA_FILE = Path(__file__).parents[2] / "docs" / "report.schema.json"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.reports.reading import read_report, render_json
+from pytest_rag.reports.json_file import read_report, render_json
 from support import reports
 
 REPORT = reports.regression()

@@ -127,7 +127,7 @@ def test_after_an_outage_only_the_cases_that_failed_are_asked(project, failure, 
     )
     run = project.run(BENCHMARK, gate, "--rag-resume", *either_way).agrees("passed")
     assert quiz.calls(project) == [4, 5]
-    assert "reused the earlier replies to 4 cases" in run.report["reason"]
+    assert "reused the earlier responses to 4 cases" in run.report["reason"]
     assert "reused" not in project.run(BENCHMARK, gate, "--rag-resume").report["reason"]
     assert quiz.calls(project) == list(range(6))
 

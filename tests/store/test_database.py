@@ -13,14 +13,14 @@ from pytest_rag.base.errors import UsageError
 from pytest_rag.store import judgements, schema
 from pytest_rag.store.database import DAY
 from pytest_rag.store.judgements import Judgement, Judgements
-from pytest_rag.store.responses import Replies, finish
+from pytest_rag.store.responses import SavedResponses, finish
 
 WRITER = """
 import sys
 from pathlib import Path
 from pytest_rag.store.database import Store
-from pytest_rag.store.responses import Replies
-replies = Replies(Store(Path(sys.argv[1])), "suite")
+from pytest_rag.store.responses import SavedResponses
+replies = SavedResponses(Store(Path(sys.argv[1])), "suite")
 print("ready", flush=True)
 input()
 replies.begin("killed", {}, resume=False)
@@ -31,7 +31,7 @@ for number in range(10**6):
 
 
 def begun(store, run="run", resume=False):
-    replies = Replies(store, "suite")
+    replies = SavedResponses(store, "suite")
     replies.begin(run, {}, resume)
     return replies
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.store.responses import KEPT_FOR, Replies, finish
+from pytest_rag.store.responses import KEPT_FOR, SavedResponses, finish
 
 IDENTITY = {"settings": "timeout=5", "data": "abc", "git state": "def"}
 
@@ -9,7 +9,7 @@ IDENTITY = {"settings": "timeout=5", "data": "abc", "git state": "def"}
 @pytest.fixture
 def worker(open_store):
     def begin(run, resume=False, suite="suite", identity=IDENTITY):
-        replies = Replies(open_store(), suite)
+        replies = SavedResponses(open_store(), suite)
         replies.begin(run, identity, resume)
         return replies
 

@@ -3,8 +3,8 @@
 from pytest_rag import Case, Response
 from pytest_rag.base import calls
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Attempt, Setup
+from pytest_rag.metrics.metric import bind_one
 
 
 def bound(spelling):

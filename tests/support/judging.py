@@ -6,8 +6,8 @@ import uuid
 from pytest_rag.base import calls
 from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Attempt, Setup
+from pytest_rag.metrics.metric import bind_one
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
 from pytest_rag.store.database import Store

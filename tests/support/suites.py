@@ -8,7 +8,7 @@ from pytest_rag.model.rules import Rules
 from pytest_rag.model.score import Score
 from pytest_rag.settings.grammar import parse_allowance, parse_gate, parse_threshold
 from pytest_rag.verdict.decision import decide, exit_code
-from pytest_rag.verdict.excuses import restated
+from pytest_rag.verdict.status import with_statuses
 
 FAILED = Score(None, "the judge was down", failed=True)
 ABSENT = object()
@@ -63,7 +63,7 @@ def baseline(columns, **details):
 
 def decided(new, old=None, **run):
     """As a run would leave it: misses marked and excused, then decided."""
-    return checked([restated(new, old)], {new.id: old} if old else {}, **run)
+    return checked([with_statuses(new, old)], {new.id: old} if old else {}, **run)
 
 
 def checked(suites, baselines=None, suite_scores=None, **run):

@@ -64,7 +64,7 @@ def test_a_chat_message_gives_its_text_and_tokens():
     ids=repr,
 )
 def test_anything_else_shows_the_accepted_shapes(reply):
-    with pytest.raises(UnknownShape, match="A reply is a str"):
+    with pytest.raises(UnknownShape, match="A response is a str"):
         as_response(reply)
 
 

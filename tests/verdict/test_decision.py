@@ -9,8 +9,8 @@ from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import Shard
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import JudgeUsage, Score
-from pytest_rag.verdict.excuses import Excuses, restated
 from pytest_rag.verdict.stats.intervals import percentile
+from pytest_rag.verdict.status import Excuses, with_statuses
 from pytest_rag.verdict.summaries import MOST_VALUES
 from support.suites import ABSENT, FAILED, baseline, checked, decided, outcome, results, suite
 
@@ -86,7 +86,7 @@ def test_what_no_rule_excuses(gate, missing):
 def test_only_a_rule_that_will_be_evaluated_excuses():
     columns = {"f1": [0, 1], "correctness": [1, 1]}
     run = suite(columns, thresholds=["f1=1", "correctness=1"], gates=["pass_rate>=0.5"])
-    miss, both = restated(run, None).cases[0], ["q0", "q1"]
+    miss, both = with_statuses(run, None).cases[0], ["q0", "q1"]
 
     def excuse(old=None, sharded=False, **selected):
         return Excuses(run, old, selected, sharded).for_miss(miss)
@@ -177,10 +177,10 @@ def test_a_run_with_no_case_or_one_cut_short_never_passes():
 def test_a_shard_exits_by_its_own_errors():
     shard, columns = Shard(index=1, count=2), [0, 0, ABSENT, ABSENT]
     details = {"gates": ["f1>=0.9"], "errors": "25%", "rules": {"baseline": "baseline.json"}}
-    one = checked([restated(suite(columns, each={0: CRASHED}, **details), None)], shard=shard)
+    one = checked([with_statuses(suite(columns, each={0: CRASHED}, **details), None)], shard=shard)
     assert outcome(one) == ("incomplete", 0)
     assert {result.verdict for result in one.suites[0].gates} == {"skipped"}
-    two = restated(suite(columns, each={0: CRASHED, 1: CRASHED}, **details), None)
+    two = with_statuses(suite(columns, each={0: CRASHED, 1: CRASHED}, **details), None)
     assert outcome(checked([two], shard=shard)) == ("failed", 1)
 
 

@@ -6,7 +6,7 @@ import pytest
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.score import Score
 from pytest_rag.verdict.early import EarlyStop, running_order
-from pytest_rag.verdict.excuses import restated
+from pytest_rag.verdict.status import with_statuses
 from support.suites import ABSENT, FAILED, baseline, checked, decided, outcome, results, suite
 
 EARLY = {"stop_early": True}
@@ -193,7 +193,7 @@ def test_the_running_order_is_seeded_and_keeps_corpora_together():
 @pytest.mark.parametrize("seed", range(4))
 def test_decide_finds_the_early_stop_from_partial_results_in_any_order_of_completion(seed):
     old = baseline(fallen(0, 200))
-    whole = restated(
+    whole = with_statuses(
         suite(fallen(80, 200), thresholds=["f1=1"], rules={**EARLY, "seed": seed}), old
     )
     by_id, order = {case.id: case for case in whole.cases}, running_order(whole)

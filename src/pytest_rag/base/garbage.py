@@ -1,7 +1,4 @@
-"""Keeps Python's collector from walking, again and again, objects that live as long as the run.
-
-Each use ends before any other test runs.
-"""
+"""Keeps Python's collector from walking, again and again, objects that live as long as the run."""
 
 import gc
 from collections.abc import Iterator
@@ -9,12 +6,11 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def gc_paused() -> Iterator[None]:
-    """For work that makes many objects and little garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def rare_gc() -> Iterator[None]:
+    """For work that makes many objects and little garbage. No test may run inside it."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(*usual)

@@ -21,11 +21,11 @@ def defined_in(package: ModuleType, kind: type[T]) -> Iterator[T]:
                 yield value
 
 
-def imported(name: str, mend: str, *folders: Path) -> Any:
+def imported(name: str, fix: str, *folders: Path) -> Any:
     """The `pytest` command puts no folder of the project on the path, so these are added."""
     sys.path += [folder for folder in map(str, (Path.cwd(), *folders)) if folder not in sys.path]
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:
         cause = one_line(f"{type(error).__name__}: {error}").rstrip(".")
-        raise UsageError(f"Can't load {name}: {cause}. {mend}") from error
+        raise UsageError(f"Can't load {name}: {cause}. {fix}") from error

@@ -21,7 +21,13 @@ from pytest_rag.benchmarks.definition import (
     Scope,
     Source,
 )
-from pytest_rag.benchmarks.gold import answers_in, documents_in, grades_in, passages_in, question_in
+from pytest_rag.benchmarks.golden.gold_cells import (
+    answers_in,
+    documents_in,
+    grades_in,
+    passages_in,
+    question_in,
+)
 from pytest_rag.benchmarks.golden.loading import read_files
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case

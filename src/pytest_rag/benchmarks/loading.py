@@ -1,13 +1,12 @@
 """From what --rag-benchmark says to the cases and corpora of a run."""
 
-import gc
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.garbage import rare_gc
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.assembly import assemble, with_corpus
 from pytest_rag.benchmarks.definition import Benchmark, DataRequest
@@ -24,18 +23,7 @@ from pytest_rag.reading.tables import is_workbook
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")
 
 
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """What is loaded stays alive, and searching it for garbage takes a third of the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
-@_collecting_rarely()
+@rare_gc()
 def load(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dataset:
     if _is_on_hub(request):
         dataset = _load_from_hub(request)
@@ -62,7 +50,7 @@ def fetch(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> list[Pat
     return []
 
 
-def identity(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> str:
+def benchmark_key(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> str:
     """The name, or the real path: one text can mean two files, and two texts one file."""
     if _is_on_hub(request) or _find_benchmark(request, benchmarks):
         return request.benchmark
@@ -117,7 +105,7 @@ def _load_from_hub(request: DataRequest) -> Dataset:
     dataset, _ = build_golden_set(
         lambda found: read_files(files, request.columns, found.notices), request, findings
     )
-    findings.refuse_faults()
+    findings.raise_problems()
     facts = {"version": edition.version, "split": edition.split, "licence": edition.licence}
     return replace(dataset, info=dataset.info.model_copy(update=facts))
 

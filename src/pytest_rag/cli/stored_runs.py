@@ -11,7 +11,7 @@ from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Report, Suite
 from pytest_rag.reports.baseline_file import check_signatures, read_suite
 from pytest_rag.reports.github import annotations
-from pytest_rag.reports.reading import REPORT_FILE
+from pytest_rag.reports.json_file import REPORT_FILE
 from pytest_rag.reports.terminal import summary_lines
 from pytest_rag.run.finish import on_github
 from pytest_rag.verdict.decision import exit_code
@@ -42,7 +42,7 @@ def show(report: Report, folder: Path | None) -> None:
         print(f"\x1b[{colour}m{line.text}\x1b[0m" if colour else line.text)
 
 
-def pronounce(report: Report, folder: Path | None) -> int:
+def show_verdict(report: Report, folder: Path | None) -> int:
     """Show a verdict that was just reached as pytest would, and give its exit code."""
     show(report, folder)
     for line in annotations(report) if on_github() else []:

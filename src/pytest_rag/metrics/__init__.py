@@ -1,1 +1,1 @@
-"""How a reply is scored."""
+"""How a response is scored."""

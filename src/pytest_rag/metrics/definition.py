@@ -72,7 +72,7 @@ class Scorer:
     """In place of `measure`: one value from all the answers and their gold answers."""
     lacks: Callable[[Case], str | None] = lacks_nothing
     """Why the metric does not apply to a case, if it does not."""
-    prepare: Callable[[], object] | None = None
+    prepare: Callable[[], object] = lambda: None
     """Called before any case runs. Raises UsageError if an extra, a model or a key is missing."""
     shaped_by: Mapping[str, Any] = field(default_factory=dict)
     """JSON data for the signature, beside the options: a judge's model, a prompt's hash."""

@@ -86,7 +86,7 @@ class Suite(Frozen):
     judge_usage: JudgeUsage | None = None
     notices: list[str] = Field(default_factory=list)
     verdict_notices: list[str] = Field(default_factory=list)
-    """Those of the notices that came with the verdict, and go when it is decided anew."""
+    """Those of the notices that came with the verdict, and go when it is decided again."""
     cases: list[CaseResult] = Field(default_factory=list)
     """Every case of the benchmark, in its order, whether it ran or not."""
 

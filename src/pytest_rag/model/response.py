@@ -27,7 +27,7 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|.*_part
 
 
 def _id_as_text(value: object) -> object:
-    """Bytes are left for pydantic to decode, and a list for it to refuse."""
+    """Bytes are left for pydantic to decode, and a list for it to reject."""
     if value is None or isinstance(value, Collection):
         return value
     # An empty cell of a pandas table.
@@ -124,7 +124,7 @@ def _as_context(value: Any) -> Context:
 
 
 def _found(keys: Sequence[str], fields: Mapping[str, Any], kind: type) -> Any:
-    """The value under the first of the keys, however it is spelt, or else in the metadata."""
+    """The value under the first of the keys, however it is spelled, or else in the metadata."""
     for holder in (fields, fields.get("metadata"), fields.get("meta")):
         if isinstance(holder, Mapping):
             by_key = {

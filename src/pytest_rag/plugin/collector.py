@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.base.garbage import gc_paused
+from pytest_rag.base.garbage import rare_gc
 from pytest_rag.base.text import plural
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
@@ -93,10 +93,10 @@ class Collector:
         """Only now is it known whether a marked test has taken the run's benchmark."""
         origins = {plan.settings.origins["benchmark"] for plan in self._modules()}
         is_taken = self._is_generated or origins - {"keyword"}
-        with self._deferring_errors(), gc_paused():
+        with self._deferring_errors(), rare_gc():
             if self._invocation.settings.benchmark and not (is_taken or self._error):
                 items += self._generated_items(session)
-        with self._deferring_errors(), gc_paused():
+        with self._deferring_errors(), rare_gc():
             for item in items:
                 if isinstance(item, pytest.Function) and _Test.of(item) in self._plans:
                     self._assign_task(item)
@@ -105,7 +105,7 @@ class Collector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if not self._error:
-            with self._deferring_errors(), gc_paused():
+            with self._deferring_errors(), rare_gc():
                 self._begin(session)
         if self._error:
             session.items.clear()
@@ -135,7 +135,7 @@ class Collector:
             return
         test = _Test.of(metafunc.definition)
         if test not in self._plans:
-            with internals.uncaptured(metafunc.config), gc_paused():
+            with internals.uncaptured(metafunc.config), rare_gc():
                 variants = internals.variants(metafunc)
                 self._plans[test] = {each: self._plan(test, settings, each) for each in variants}
         plans = list(self._plans[test].values())

@@ -14,10 +14,10 @@ from pytest_rag.benchmarks.loading import fetch
 from pytest_rag.model.report import GateResult, Report, RunInfo
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.channels import CHANNELS, WorkerChannels
-from pytest_rag.plugin.invocation import Invocation, as_usage_error, retire_report, usage_error
+from pytest_rag.plugin.invocation import Invocation, as_usage_error, clear_old_report, usage_error
 from pytest_rag.plugin.item_reports import ItemReports
 from pytest_rag.plugin.link import CollectedSuite, Collection
-from pytest_rag.reports.folder import retire
+from pytest_rag.reports.folder import clear_outputs
 from pytest_rag.run.finish import SuiteResults, finish, responses_needed
 from pytest_rag.run.session import data_request
 from pytest_rag.verdict.decision import exit_code
@@ -66,7 +66,7 @@ class Controller:
     def reject(self, message: str) -> None:
         self._error = self._error or message
         self._stop("pytest-rag can't go on")
-        retire_report(self._config)
+        clear_old_report(self._config)
         if self._channels and not self._has_started:
             raise usage_error(message)
 
@@ -75,7 +75,7 @@ class Controller:
         """Download before any worker starts, unless the given paths may leave the benchmark out."""
         invocation, settings = self._invocation, self._invocation.settings
         if invocation.requests:
-            retire_report(self._config)
+            clear_old_report(self._config)
         if invocation.is_explicit("benchmark") or (settings.benchmark and not invocation.has_paths):
             with as_usage_error():
                 fetch(data_request(settings), invocation.catalog.benchmarks)
@@ -165,7 +165,9 @@ class Controller:
             self._has_started = True
             self._invocation.run.git  # noqa: B018 - as it is before the system can write any file
             with as_usage_error():
-                retire(self._invocation.settings.report_dir, self._invocation.catalog.reports)
+                clear_outputs(
+                    self._invocation.settings.report_dir, self._invocation.catalog.reports
+                )
 
     def _stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason

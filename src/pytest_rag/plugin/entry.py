@@ -48,10 +48,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _roles(config: pytest.Config) -> Roles:
     if _ROLES not in config.stash:
-        from pytest_rag.base.garbage import gc_paused
+        from pytest_rag.base.garbage import rare_gc
 
         internals.skip_assertion_rewriting(config)
-        with gc_paused():
+        with rare_gc():
             from pytest_rag.plugin.roles import Roles
         config.stash[_ROLES] = Roles(config)
     return config.stash[_ROLES]
@@ -147,6 +147,6 @@ class _FailedStartWatcher:
         if roles and roles.controller and roles.controller.report:
             return
         if self.may_have_lost_a_suite or options.is_asked_for(config):
-            from pytest_rag.plugin.invocation import retire_report
+            from pytest_rag.plugin.invocation import clear_old_report
 
-            retire_report(config)
+            clear_old_report(config)

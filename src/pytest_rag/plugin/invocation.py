@@ -15,9 +15,9 @@ import pytest
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import printable
-from pytest_rag.benchmarks.loading import identity
+from pytest_rag.benchmarks.loading import benchmark_key
 from pytest_rag.plugin import internals, options
-from pytest_rag.reports.folder import retire_early
+from pytest_rag.reports.folder import clear_outputs_early
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.session import Run, data_request
 from pytest_rag.settings.resolution import gather, resolve, resolve_marker
@@ -113,7 +113,7 @@ class Invocation:
     def shares_benchmark(self, settings: Settings) -> bool:
         """False only where the run and `settings` each name a benchmark, and the two differ."""
         named = [data_request(each) for each in (self.settings, settings) if each.benchmark]
-        return len({identity(request, self.catalog.benchmarks) for request in named}) <= 1
+        return len({benchmark_key(request, self.catalog.benchmarks) for request in named}) <= 1
 
     def applies(self, keyword: str, settings: Settings) -> bool:
         """A test with `settings` uses the run's benchmark, or the run's file for a baseline."""
@@ -198,7 +198,7 @@ def _flags_and_keys(config: pytest.Config) -> tuple[Source, Source]:
     )
 
 
-def retire_report(config: pytest.Config) -> None:
+def clear_old_report(config: pytest.Config) -> None:
     """For a run that may never reach its first case. A bad setting is reported elsewhere."""
     if not options.runs_tests(config):
         return
@@ -218,4 +218,4 @@ def retire_report(config: pytest.Config) -> None:
 
     if folder := path("report_dir"):
         with suppress(UsageError):
-            retire_early(folder, [path("baseline"), path("answers")])
+            clear_outputs_early(folder, [path("baseline"), path("answers")])

@@ -13,7 +13,7 @@ from pytest_rag.base.text import clip, well_formed
 from pytest_rag.model.result import CaseResult, updated
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.link import RESULT_ATTRIBUTE, CollectedSuite
-from pytest_rag.verdict.excuses import Problem, with_status
+from pytest_rag.verdict.status import Problem, with_status
 
 _LONGEST_MESSAGE = 2000
 _BEST_TO_WORST = ("not_run", "passed", "missed", "errored", "failed")

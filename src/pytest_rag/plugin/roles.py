@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_rag.base.garbage import gc_paused
+from pytest_rag.base.garbage import rare_gc
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.collector import Collector
 from pytest_rag.plugin.controller import Controller
@@ -44,7 +44,7 @@ class Roles:
         if self.worker.has_timed_out:
             _exit_despite_hung_threads(session)
         if self.controller and not isinstance(ending, pytest.UsageError):
-            with gc_paused():
+            with rare_gc():
                 self.controller.end(session, ending)
 
 

@@ -69,11 +69,11 @@ class Selection:
 
     def most_judge_calls(self) -> int:
         return sum(
-            metric.scorer.judge_calls * len(task.repeats)
+            metric.judge_calls * len(task.repeats)
             for items in self._items.values()
             for task in items
             for metric in task.metrics
-            if not metric.scorer.lacks(task.case)
+            if not metric.lacks(task.case)
         )
 
     def collection(

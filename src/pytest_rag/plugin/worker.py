@@ -20,7 +20,7 @@ from pytest_rag.plugin.selection import TASK, Selection
 from pytest_rag.reports.terminal import describe_miss
 from pytest_rag.run.plan import Task
 from pytest_rag.run.runner import Runner
-from pytest_rag.verdict.excuses import Problem, with_status
+from pytest_rag.verdict.status import Problem, with_status
 
 _RESULT = pytest.StashKey[CaseResult]()
 _LONGEST_ASSERTION = 2000

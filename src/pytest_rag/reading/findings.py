@@ -14,7 +14,7 @@ class Findings:
     source: str
     """The file's name."""
     notices: list[str] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
     """One for each bad row, beginning with its place. Reading goes on, so that all are found."""
 
     def notice(self, sentence: str) -> None:
@@ -22,13 +22,13 @@ class Findings:
         if (notice := f"{self.source}: {sentence}") not in self.notices:
             self.notices.append(notice)
 
-    def refusal(self, sentence: str) -> UsageError:
+    def error(self, sentence: str) -> UsageError:
         return UsageError(f"{self.source}: {sentence}")
 
-    def refuse_faults(self, advice: str = "") -> None:
-        if self.faults:
-            shown = " ".join(f"{fault}." for fault in self.faults[:_SHOWN])
-            count = plural(len(self.faults), "bad row")
+    def raise_problems(self, advice: str = "") -> None:
+        if self.problems:
+            shown = " ".join(f"{problem}." for problem in self.problems[:_SHOWN])
+            count = plural(len(self.problems), "bad row")
             raise UsageError(f"{self.source} has {count}: {shown} {advice}".strip())
 
 

@@ -72,7 +72,7 @@ def grid_records(rows: Sequence[GridRow], role_of: RoleOf, findings: Findings) -
         if len(headings) > 1 and _is_remark(row, last=row is body[-1]):
             remarks.append(row.place)
         elif problem := row.problem or _surplus(row, len(names)):
-            findings.faults.append(f"{row.place} {problem}")
+            findings.problems.append(f"{row.place} {problem}")
         else:
             cells = [*row.cells, *[""] * (len(names) - len(row.cells))]
             pairs = zip(names, cells, strict=False)
@@ -89,7 +89,7 @@ def _names(header: GridRow, role_of: RoleOf, findings: Findings) -> list[str]:
         seen[name] += 1
         if name and seen[name] > 1:
             if role_of(name):
-                raise findings.refusal(
+                raise findings.error(
                     f"{header.place} has two columns named {one_line(name, 60)!r}. Rename one."
                 )
             name = f"{name} ({seen[name]})"

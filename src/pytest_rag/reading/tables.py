@@ -75,7 +75,7 @@ def _is_json(path: Path) -> bool:
 
 def _json_values(path: Path, findings: Findings) -> Iterator[tuple[str, Any]]:
     decoder = json.JSONDecoder(parse_float=WrittenNumber, object_pairs_hook=_fields, strict=False)
-    on_bad = findings.faults.append if suffix_of(path) in _LINES else None
+    on_bad = findings.problems.append if suffix_of(path) in _LINES else None
     with open_text(path, findings) as stream:
         try:
             for place, value in JsonStream(stream, decoder).rows(on_bad):
@@ -129,7 +129,7 @@ def _records(
             )
             yield from grid_records(list(skip_blank(rows)), role_of, findings)
         elif value is not None:
-            findings.faults.append(
+            findings.problems.append(
                 f"{place} is a single value; write each row as an object with named fields"
             )
 
@@ -142,7 +142,7 @@ def _rows_within(
         return [("the header", document["columns"]), *_numbered(document["data"])]
     if tables := _wrapped(document, role_of):
         if len(tables) > 1:
-            raise findings.refusal(f"{some(tables)} each hold rows. Keep one list of rows.")
+            raise findings.error(f"{some(tables)} each hold rows. Keep one list of rows.")
         return _numbered(document[tables[0]])
     known = [value for name, value in document.items() if role_of(str(name))]
     if not all(isinstance(value, list | dict) for value in known):
@@ -181,7 +181,7 @@ def _from_columns(document: dict[str, Any], findings: Findings) -> list[tuple[st
     lists = {name: column for name, column in document.items() if isinstance(column, list)}
     if len({len(column) for column in lists.values()}) > 1:
         lengths = [f"{name} has {len(column)}" for name, column in lists.items()]
-        raise findings.refusal(
+        raise findings.error(
             f"its columns differ in length ({some(lengths, 6)}). Give each a value for every row."
         )
     return _numbered(

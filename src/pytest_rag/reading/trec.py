@@ -48,11 +48,11 @@ def _values(
     topics: dict[str, dict[str, float]] = {}
     for number, fields in _lines(path):
         if len(fields) != len(names) or (figure := _finite(fields[value_at])) is None:
-            findings.faults.append(f"line {number} is not `{columns}` with a number for {value}")
+            findings.problems.append(f"line {number} is not `{columns}` with a number for {value}")
             continue
         documents = topics.setdefault(fields[0], {})
         if fields[document_at] in documents:
-            findings.faults.append(f"line {number} repeats a document of its topic; keep one")
+            findings.problems.append(f"line {number} repeats a document of its topic; keep one")
         documents[fields[document_at]] = figure
     return topics
 

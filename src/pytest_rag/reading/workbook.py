@@ -22,7 +22,7 @@ def workbook_rows(
     best = max(fits, key=fits.__getitem__)
     rivals = [name for name, fit in fits.items() if fit and fit >= min(2, fits[best])]
     if len(rivals) > 1:
-        raise findings.refusal(
+        raise findings.error(
             f"the sheets {some([repr(name) for name in rivals], 10)} each hold a table. Keep one, "
             f"or for a golden set name one: --rag-split={one_line(best, 60)!r}."
         )
@@ -45,7 +45,7 @@ def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str,
         ]
         if wanted and not names:
             known = workbook.sheet_names
-            raise findings.refusal(
+            raise findings.error(
                 f"there is no sheet {wanted!r}.{suggest(wanted, known)} It has {some(known, 10)}."
             )
         return {
@@ -55,7 +55,7 @@ def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str,
     except UsageError:
         raise
     except Exception as error:  # A damaged zip or XML part can raise anything.
-        raise findings.refusal(
+        raise findings.error(
             f"it can't be read as a workbook ({one_line(str(error), 100)}). "
             "Save it again as .xlsx, with no password."
         ) from error

@@ -35,7 +35,7 @@ def cell_formatters(content: bytes, findings: Findings) -> dict[str, Formatters]
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > WORKBOOK_BYTES:
             size = f"{WORKBOOK_BYTES // MB:,} MB"
-            raise findings.refusal(f"it unzips to more than the limit of {size}. Save it as CSV.")
+            raise findings.error(f"it unzips to more than the limit of {size}. Save it as CSV.")
         if "xl/workbook.xml" not in archive.namelist():
             return {}
         formats = _number_formats(archive)
@@ -82,7 +82,7 @@ def _formatters(sheet: bytes, formats: dict[int, re.Match[str]], findings: Findi
         column = reduce(lambda total, letter: total * 26 + letter - 64, reference[1], 0)
         height, width = max(height, row), max(width, column)
         if height * width > SHEET_CELLS:
-            raise findings.refusal(
+            raise findings.error(
                 f"with the cell {reference[1].decode()}{row}, a sheet spans more than the limit "
                 f"of {SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
             )

@@ -37,7 +37,7 @@ def yaml_documents(text: str, findings: Findings) -> list[Any]:
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = one_line(getattr(error, "problem", None) or str(error), 120)
-        raise findings.refusal(
+        raise findings.error(
             f"{f'line {mark.line + 1}' if mark else 'it'} is not valid YAML ({cause}). "
             "Indent with spaces, and put quotes around a value that holds a colon."
         ) from None
@@ -58,9 +58,9 @@ def _check_size(text: str, findings: Findings) -> None:
             anchor, before = opened.pop()
             sizes[anchor] = values - before
         if len(opened) > NESTING:
-            raise findings.refusal(f"{TOO_DEEP}. Flatten it.")
+            raise findings.error(f"{TOO_DEEP}. Flatten it.")
         if values > _MOST_VALUES:
-            raise findings.refusal(
+            raise findings.error(
                 f"it expands to more than the limit of {_MOST_VALUES:,} values. "
                 "Save it as JSON Lines."
             )

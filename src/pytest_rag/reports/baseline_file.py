@@ -18,7 +18,7 @@ from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import REPORT_FORMAT, Suite
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.reports.reading import (
+from pytest_rag.reports.json_file import (
     REPORT_FILE,
     check_format,
     describe_broken_json,

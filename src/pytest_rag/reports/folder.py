@@ -9,9 +9,9 @@ from pytest_rag.base.files import ensure_untracked_folder, replacing
 from pytest_rag.base.text import one_line
 from pytest_rag.model.report import Report
 from pytest_rag.reports.csv_file import render_csv
+from pytest_rag.reports.json_file import REPORT_FILE, render_json
 from pytest_rag.reports.markdown import render_markdown
 from pytest_rag.reports.page.render import PAGE_FILE, render_page
-from pytest_rag.reports.reading import REPORT_FILE, render_json
 
 Renderer = Callable[[Report], str | Iterable[str]]
 
@@ -27,7 +27,7 @@ _PREVIOUS_FILE = "previous.json"
 _OWN_FILES = ".own-files"
 
 
-def retire(folder: Path, names: Iterable[str] = (), keep_report: bool = False) -> None:
+def clear_outputs(folder: Path, names: Iterable[str] = (), keep_report: bool = False) -> None:
     """Clear the earlier run's outputs as a run starts, and keep its report as previous.json."""
     report, own_files = folder / REPORT_FILE, folder / _OWN_FILES
     try:
@@ -51,11 +51,13 @@ def retire(folder: Path, names: Iterable[str] = (), keep_report: bool = False) -
         ) from error
 
 
-def retire_early(folder: Path, inputs: Iterable[Path | None]) -> None:
+def clear_outputs_early(folder: Path, inputs: Iterable[Path | None]) -> None:
     """Before anything that can fail. A report that is among the inputs has yet to be read."""
     reports = [(folder / name).resolve() for name in (REPORT_FILE, _PREVIOUS_FILE)]
     if folder.is_dir():
-        retire(folder, keep_report=any(path and path.resolve() in reports for path in inputs))
+        clear_outputs(
+            folder, keep_report=any(path and path.resolve() in reports for path in inputs)
+        )
 
 
 def write(report: Report, folder: Path, renderers: Mapping[str, Renderer]) -> None:

@@ -8,7 +8,7 @@ from pytest_rag.model.comparison import CaseChange, Comparison, MetricChange
 from pytest_rag.model.report import Estimate, Report, Slice, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.reports import phrases
-from pytest_rag.verdict import excuses
+from pytest_rag.verdict import status as excuses
 
 _VERDICT_ORDER = ("failed", "incomplete", "passed")
 _STATUS_ORDER = ("errored", "failed", "missed", "passed", "not_run")

@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.model.report import Report
-from pytest_rag.reports.folder import retire, retire_early
+from pytest_rag.reports.folder import clear_outputs, clear_outputs_early
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.finish import SuiteResults, finish
 from pytest_rag.run.plan import GENERATED_TEST, Task, check_rules_apply, plan_suite
@@ -20,7 +20,7 @@ from pytest_rag.run.runner import Runner, running_order
 from pytest_rag.run.session import Run
 from pytest_rag.settings.resolution import standalone_settings
 from pytest_rag.settings.values import Settings
-from pytest_rag.verdict.excuses import with_status
+from pytest_rag.verdict.status import with_status
 
 _CTRL_C = "Ctrl-C"
 
@@ -45,7 +45,7 @@ def evaluate(system: object, benchmark: str | os.PathLike[str], **settings: obje
         runner.begin()
         runner.use(system)
         if folder:
-            retire(folder, run.catalog.reports)
+            clear_outputs(folder, run.catalog.reports)
         queue = [
             tasks[at] for at in running_order(tasks) if tasks[at].case.id in plan.cases_in_shard
         ]
@@ -67,7 +67,7 @@ def _resolve(system: object, benchmark: object, given: dict[str, object]) -> Set
         # First, so that a bad setting does not leave an earlier report looking current.
         names = ("report_dir", "baseline", "answers")
         paths = standalone_settings(**{name: given.get(name) for name in names})
-        retire_early(paths.report_dir, [paths.baseline, paths.answers])
+        clear_outputs_early(paths.report_dir, [paths.baseline, paths.answers])
     named = {"system": system} if isinstance(system, str) else {}
     settings = standalone_settings(benchmark=benchmark, **named, **given)
     if isinstance(system, str | None):

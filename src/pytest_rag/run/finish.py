@@ -12,8 +12,8 @@ from pytest_rag.base import calls
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line
-from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Setup
+from pytest_rag.metrics.metric import bind_one
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Report, RunInfo, Suite
 from pytest_rag.model.result import CaseResult

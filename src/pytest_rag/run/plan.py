@@ -9,8 +9,7 @@ from functools import cached_property
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line, plural
-from pytest_rag.metrics.binding import bind_one
-from pytest_rag.metrics.bound import Metric
+from pytest_rag.metrics.metric import Metric, bind_one
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.case import Case
 from pytest_rag.model.dataset import Dataset
@@ -170,8 +169,8 @@ def check_rules_apply(plans: Sequence[Plan]) -> None:
     for plan in plans:
         for rule in _rules(plan.suite):
             metric, cases = plan.metrics.get(rule.metric), plan.dataset.cases
-            if metric and all(map(metric.scorer.lacks, cases)):
-                lack = metric.scorer.lacks(cases[0])
+            if metric and all(map(metric.lacks, cases)):
+                lack = metric.lacks(cases[0])
                 problems[str(rule)] = f"applies to no case of {plan.dataset.info.name}: {lack}"
             else:
                 applied.add(str(rule))
@@ -191,13 +190,13 @@ def _rule_metrics(suite: Suite) -> set[str]:
 
 
 def _check_must_pass(plan: Plan) -> None:
-    scorers = [plan.metrics[name].scorer for name in metrics_that_decide_passing(plan.suite)]
+    metrics = [plan.metrics[name] for name in metrics_that_decide_passing(plan.suite)]
     unreached = [
         case
         for case in plan.dataset.cases
-        if case.must_pass and all(scorer.lacks(case) for scorer in scorers)
+        if case.must_pass and all(metric.lacks(case) for metric in metrics)
     ]
-    if unreached and scorers:
+    if unreached and metrics:
         first = unreached[0]
         fix = "Add that gold, or a threshold on a metric that applies"
         if not first.answerable:
@@ -205,5 +204,5 @@ def _check_must_pass(plan: Plan) -> None:
         raise UsageError(
             f"No threshold reaches {plural(len(unreached), 'must_pass case')} of "
             f"{plan.dataset.info.name}, such as {one_line(first.id, 60)} "
-            f"({one_line(first.question, 60)!r}): {scorers[0].lacks(first)}. {fix}."
+            f"({one_line(first.question, 60)!r}): {metrics[0].lacks(first)}. {fix}."
         )

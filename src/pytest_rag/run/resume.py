@@ -18,8 +18,8 @@ from pytest_rag.model.result import TOLERABLE_ERRORS
 from pytest_rag.run.git import GitState
 from pytest_rag.run.plan import Plan
 from pytest_rag.run.session import Run
-from pytest_rag.store.responses import ENV_FILE, Replies, part_key
-from pytest_rag.verdict.excuses import fails
+from pytest_rag.store.responses import ENV_FILE, SavedResponses, part_key
+from pytest_rag.verdict.status import fails
 
 # Narrower than what is masked: PROMPT_KEY may choose a prompt.
 _LEFT_OUT = re.compile(
@@ -34,7 +34,7 @@ class SavedAttempts:
         self._settings = settings = plan.settings
         # A worker may be given a case that another has already asked.
         self._may_exist = settings.resume or run.is_worker
-        self._table = Replies(run.store, _key(plan.suite.id, settings.shard))
+        self._table = SavedResponses(run.store, _key(plan.suite.id, settings.shard))
         self._table.begin(run.id, _inputs(plan, run.git), settings.resume, is_part)
 
     def load(self, case: Case, repeat: int) -> Attempt | None:

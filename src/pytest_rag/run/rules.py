@@ -8,9 +8,8 @@ from typing import TypeVar
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import portable_path
-from pytest_rag.metrics.binding import bind
-from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Setup
+from pytest_rag.metrics.metric import Metric, bind
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Rules, Threshold
 from pytest_rag.settings.values import Settings
 

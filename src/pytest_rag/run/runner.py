@@ -25,7 +25,7 @@ from pytest_rag.run.score import CaseScorer
 from pytest_rag.run.session import Run
 from pytest_rag.systems.adapter import Needs, System
 from pytest_rag.systems.named import BUILT_IN
-from pytest_rag.verdict.excuses import Excuses, Problem
+from pytest_rag.verdict.status import Excuses, Problem
 
 T = TypeVar("T")
 Queue = Sequence[Task | None]

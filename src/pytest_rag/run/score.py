@@ -9,8 +9,8 @@ from typing import Any
 
 from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt
-from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt
+from pytest_rag.metrics.metric import Metric
 from pytest_rag.model.case import Case
 from pytest_rag.model.doc_ids import document_key, matches
 from pytest_rag.model.ranking import gold_ranks
@@ -19,7 +19,7 @@ from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.run.ask import NoResponse
 from pytest_rag.run.plan import Plan, Task
-from pytest_rag.verdict.excuses import Problem, with_status
+from pytest_rag.verdict.status import Problem, with_status
 
 _FROM_THE_RESPONSE = ("contexts", "citations", "abstained", "tokens", "cost")
 _NO_RESPONSE = "the system gave no response"
@@ -131,7 +131,7 @@ def _problem(attempts: Sequence[Attempt | NoResponse], scores: dict[str, Score])
 
 
 def _without_response(metric: Metric, case: Case) -> Score:
-    if reason := metric.scorer.lacks(case):
+    if reason := metric.lacks(case):
         return Score(None, reason)
     if metric.info.family == "cost":
         return Score(None, _NO_RESPONSE)

@@ -12,9 +12,8 @@ from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError, suggest, validation_problem
 from pytest_rag.base.text import one_line
 from pytest_rag.hookspecs import RUNNING
-from pytest_rag.metrics.binding import bind_one
-from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt, Setup
+from pytest_rag.metrics.metric import Metric, bind_one
 from pytest_rag.model.case import Case
 from pytest_rag.model.doc_ids import DocMatch
 from pytest_rag.model.lists import listed
@@ -85,7 +84,7 @@ def _score(metric: Metric, attempt: Attempt) -> Score:
     metric.prepare()
     if not metric.info.whole_suite:
         return calls.run(metric.score(attempt))
-    if reason := metric.scorer.lacks(attempt.case):
+    if reason := metric.lacks(attempt.case):
         return Score(None, reason)
     return calls.run(metric.score_suite([attempt.response.answer], [attempt.case.expected]))
 

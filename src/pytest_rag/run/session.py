@@ -9,8 +9,8 @@ from datetime import datetime, timezone
 from functools import cached_property
 from importlib.metadata import version
 
+from pytest_rag.benchmarks.definition import DataRequest
 from pytest_rag.benchmarks.loading import load
-from pytest_rag.benchmarks.request import DataRequest
 from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.metrics.definition import Setup

@@ -31,9 +31,7 @@ class Setting(NamedTuple):
 
 
 SETTINGS = (
-    Setting(
-        "benchmark", "NAME", "a benchmark's name, hf:ORG/DATASET, or the path of your own file"
-    ),
+    Setting("benchmark", "NAME", "a benchmark's name, hf:ORG/DATASET, or the path of a golden set"),
     Setting("data", "PATH", "a local copy of the named benchmark, in place of its download"),
     Setting("split", "NAME", "the benchmark's split, or a workbook's sheet"),
     Setting("corpus", "PATH", "the documents to index: a folder or a table"),
@@ -44,8 +42,8 @@ SETTINGS = (
     Setting("limit", "N", "run a sample of N cases, the same one everywhere"),
     Setting("seed", "N", "the seed of the sample and of the statistics (default: 0)"),
     Setting("system", "bm25|MODULE:NAME", "the system to test, in place of the rag_system fixture"),
-    Setting("answers", "PATH", "score recorded replies, and ask no system"),
-    Setting("timeout", "SECONDS", "a later reply is an error (default: no limit)"),
+    Setting("answers", "PATH", "score recorded answers, and ask no system"),
+    Setting("timeout", "SECONDS", "a slower response is an error (default: no limit)"),
     Setting("retries", "N", "ask again up to N times after an exception (default: 0)"),
     Setting("repeats", "N", "ask each case N times, and average its scores (default: 1)"),
     Setting("reuse-index", "", "attach to the index that an earlier run made"),
@@ -68,7 +66,7 @@ SETTINGS = (
     Setting("judge-option", "FIELD=VALUE", "a field of the request; none omits it", repeats=True),
     Setting("concurrency", "N", "how many cases each process asks at once (default: 1)"),
     Setting("shard", "I/N", "run the Ith of N parts, for `pytest-rag merge` to join"),
-    Setting("resume", "", "keep the replies of an unfinished run, and ask only the rest"),
+    Setting("resume", "", "keep the responses of an unfinished run, and ask the rest"),
     Setting("cache-dir", "PATH", "where the cache and the history live (default: .rag-cache)"),
     Setting("report-dir", "PATH", "where the reports go (default: rag-report)"),
     Setting("env-file", "PATH", "a .env file to load; it never overrides the environment"),

@@ -1,4 +1,4 @@
-"""The system's replies, kept until their run is whole, so that it can be resumed."""
+"""The system's responses, kept until their run is whole, so that it can be resumed."""
 
 import json
 import sqlite3
@@ -11,7 +11,7 @@ from pytest_rag.store.database import DAY, Store, decoded
 
 KEPT_FOR = 14 * DAY
 ENV_FILE = "the env file"
-"""The part of a run's identity that the first release did not store."""
+"""The part of a run's inputs that the first release did not store."""
 
 _OTHER_RUNS_KEPT = 2
 
@@ -20,28 +20,27 @@ _UNFINISHED, _ENDED_WITH_GAPS = 1, 2
 
 
 def part_key(key: str) -> str:
-    """A run of some cases keeps its replies apart, so that it costs a whole run none of its own."""
+    """A run of some cases keeps its responses apart, so that a whole run's are not lost."""
     return f"{key} part"
 
 
-class Replies:
-    """One suite's replies. Each run of it is a sitting, and sees only that sitting's replies."""
+class SavedResponses:
+    """One suite's responses. The schema calls one run of one suite a sitting."""
 
     def __init__(self, store: Store, key: str) -> None:
-        self.is_resumed = False
         self._store = store
         self._key = key
         self._sitting: int | None = None
 
     def begin(
-        self, run_id: str, identity: Mapping[str, str], resume: bool, is_part: bool = False
+        self, run_id: str, inputs: Mapping[str, str], resume: bool, is_part: bool = False
     ) -> None:
         """Every worker of a run calls it. Only the first call changes anything."""
         whole, part = self._key, part_key(self._key)
         # The values are settings, which may hold secrets.
-        hashed = {name: digest(value) for name, value in identity.items()}
+        hashed = {name: digest(value) for name, value in inputs.items()}
 
-        def sit(database: sqlite3.Connection) -> int:
+        def work(database: sqlite3.Connection) -> int:
             own = [_sitting_of(key, run_id) for key in (whole, part)]
             for (sitting,) in database.execute("SELECT id FROM sittings WHERE id IN (?, ?)", own):
                 return int(sitting)
@@ -65,8 +64,7 @@ class Replies:
             )
             return sitting
 
-        self._sitting = self._store.transact(sit)
-        self.is_resumed = resume
+        self._sitting = self._store.transact(work)
 
     def get(self, case_id: str, repeat: int) -> str | None:
         found = self._store.rows(
@@ -75,42 +73,42 @@ class Replies:
         )
         return found[0][0] if found else None
 
-    def put(self, case_id: str, repeat: int, reply_json: str) -> None:
-        """Once it returns, the reply outlives a kill."""
+    def put(self, case_id: str, repeat: int, response_json: str) -> None:
+        """Once it returns, the response outlives a kill."""
         self._store.change(
             "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)",
-            (self._sitting, case_id, repeat, reply_json),
+            (self._sitting, case_id, repeat, response_json),
         )
 
     def _to_resume(
-        self, database: sqlite3.Connection, key: str, identity: dict[str, str]
+        self, database: sqlite3.Connection, key: str, inputs: dict[str, str]
     ) -> int | None:
-        sittings = _sittings_with_replies(database, key)
+        sittings = _sittings_with_responses(database, key)
         for sitting, stored, _ in sittings:
-            if not _differences(decoded(stored), identity):
+            if not _differences(decoded(stored), inputs):
                 return sitting
         if not sittings:
             return None
         _, stored, state = sittings[0]
-        changed = ", ".join(_differences(decoded(stored), identity))
+        changed = ", ".join(_differences(decoded(stored), inputs))
         if state == _UNFINISHED:
             raise UsageError(
                 f"Can't resume {self._key}: the unfinished run differs in {changed}. "
-                "Restore that, or leave out --rag-resume to start afresh."
+                "Restore that, or leave out --rag-resume to start again."
             )
         self._store.notices.append(
-            f"The earlier replies of {self._key} were not reused: that run differs in {changed}."
+            f"The earlier responses of {self._key} were not reused: that run differs in {changed}."
         )
         return None
 
 
-def _differences(earlier: dict[str, str], identity: dict[str, str]) -> list[str]:
-    names = earlier.keys() | (identity.keys() - {ENV_FILE})
-    return sorted(name for name in names if earlier.get(name) != identity.get(name))
+def _differences(earlier: dict[str, str], inputs: dict[str, str]) -> list[str]:
+    names = earlier.keys() | (inputs.keys() - {ENV_FILE})
+    return sorted(name for name in names if earlier.get(name) != inputs.get(name))
 
 
-def _sittings_with_replies(database: sqlite3.Connection, key: str) -> list[tuple[int, str, int]]:
-    """The id, identity and state of each, the latest first."""
+def _sittings_with_responses(database: sqlite3.Connection, key: str) -> list[tuple[int, str, int]]:
+    """The id, inputs and state of each, the latest first."""
     return database.execute(
         "SELECT id, identity, resumable FROM sittings WHERE suite = ? AND resumable "
         "AND EXISTS (SELECT 1 FROM replies WHERE sitting = sittings.id) ORDER BY started DESC",
@@ -119,13 +117,13 @@ def _sittings_with_replies(database: sqlite3.Connection, key: str) -> list[tuple
 
 
 def _make_room(
-    database: sqlite3.Connection, key: str, identity: dict[str, str], keep_others: bool
+    database: sqlite3.Connection, key: str, inputs: dict[str, str], keep_others: bool
 ) -> None:
-    """A trial with other settings must not cost the replies of the run that is to be resumed."""
+    """A trial with other settings must not cost the responses of the run that is to be resumed."""
     others = [
         sitting
-        for sitting, stored, _ in _sittings_with_replies(database, key)
-        if keep_others and _differences(decoded(stored), identity)
+        for sitting, stored, _ in _sittings_with_responses(database, key)
+        if keep_others and _differences(decoded(stored), inputs)
     ]
     found = database.execute("SELECT id FROM sittings WHERE suite = ?", [digest(key)])
     for (sitting,) in found.fetchall():
@@ -133,7 +131,7 @@ def _make_room(
 
 
 def finish(store: Store, run_id: str, needed: Mapping[str, bool]) -> None:
-    """Drop the replies that no run needs: nothing can tell whether a system has changed since."""
+    """Drop the responses that no run needs: nothing can tell whether a system has changed since."""
 
     def work(database: sqlite3.Connection) -> None:
         for key, is_needed in needed.items():

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.metrics.bound import Metric
+from pytest_rag.metrics.metric import Metric
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
 from pytest_rag.systems.responses import as_response, as_retrieved
@@ -28,7 +28,7 @@ class Needs:
     def of(cls, metrics: Iterable[Metric]) -> Needs:
         quality = [metric for metric in metrics if metric.info.family != "cost"]
         return cls(
-            answer=not quality or any(metric.scorer.needs_answer for metric in quality),
+            answer=not quality or any(metric.needs_answer for metric in quality),
             depth=max((metric.depth for metric in quality if metric.depth), default=None),
         )
 

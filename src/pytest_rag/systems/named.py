@@ -22,13 +22,13 @@ def named_system(name: str, root: Path) -> object:
             "Write --rag-system=bm25 or --rag-system=MODULE:NAME."
         )
     module_name = module_name.removesuffix(".py").replace("/", ".")
-    mend = "--rag-system=MODULE:NAME names something that imports from the project's root."
-    found = imported(f"{module_name}:{attribute}", mend, root)
+    fix = "--rag-system=MODULE:NAME names something that imports from the project's root."
+    found = imported(f"{module_name}:{attribute}", fix, root)
     try:
         return found() if _makes_a_system(found) else found
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
-        raise UsageError(f"{name}() raised {cause}. Mend it, or name the system itself.") from error
+        raise UsageError(f"{name}() raised {cause}. Fix it, or name the system itself.") from error
 
 
 def _makes_a_system(found: object) -> bool:

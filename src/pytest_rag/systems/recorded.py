@@ -16,7 +16,7 @@ from pytest_rag.model.response import Response
 from pytest_rag.reading.cells import as_text, is_blank
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
-from pytest_rag.systems.recordings import columns_among, read_recording, response_in
+from pytest_rag.systems.recorded_formats import columns_among, read_recording, response_in
 
 _RESPONSE = ("answer", "contexts", "doc_ids")
 _JOINED = re.compile(r"\S\|\S")
@@ -49,18 +49,18 @@ def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     if dataset.golden_file is not None and path.samefile(dataset.golden_file):
         names = _without_gold(names, dataset.gold_columns, findings)
     entries = _read_entries(records, names, dataset.cases, findings)
-    findings.refuse_faults()
+    findings.raise_problems()
     paired = _pair(entries, dataset.cases, findings)
     if not paired:
-        raise findings.refusal(_no_match(entries, dataset))
+        raise findings.error(_no_match(entries, dataset))
     responses = {}
     for case_id, entry in paired.items():
         try:
             if (response := response_in(entry.cells)) is not None:
                 responses[case_id] = response
         except ValueError as error:
-            findings.faults.append(f"{entry.place} has a cell that {error}")
-    findings.refuse_faults()
+            findings.problems.append(f"{entry.place} has a cell that {error}")
+    findings.raise_problems()
     _notice_gaps(responses, dataset.cases, findings)
     shown = {case.shown_id: responses[case.id] for case in dataset.cases if case.id in responses}
     return RecordedSystem(path.name, shown)
@@ -70,8 +70,8 @@ def _read_entries(
     records: list[Record], names: list[str], cases: Sequence[Case], findings: Findings
 ) -> list[_Entry]:
     if not records:
-        findings.refuse_faults()
-        raise findings.refusal("it holds no responses. Check --rag-answers.")
+        findings.raise_problems()
+        raise findings.error("it holds no responses. Check --rag-answers.")
     columns = _map_columns(records, names, cases, findings)
     entries = []
     places: dict[str, str] = {}
@@ -82,12 +82,12 @@ def _read_entries(
         try:
             key, question = as_text(cells.get("id")), Query(as_text(cells.get("question"))).key
         except ValueError as error:
-            findings.faults.append(f"{place} has an id or question that {error}")
+            findings.problems.append(f"{place} has an id or question that {error}")
             continue
         if not (key or question):
-            findings.faults.append(f"{place} has neither an id nor a question; give it one")
+            findings.problems.append(f"{place} has neither an id nor a question; give it one")
         elif key and places.setdefault(key, place) != place:
-            findings.faults.append(f"{place} repeats the id {key!r} of {places[key]}; keep one")
+            findings.problems.append(f"{place} repeats the id {key!r} of {places[key]}; keep one")
         entries.append(_Entry(place, key, question, cells))
     return entries
 
@@ -104,7 +104,7 @@ def _map_columns(
             columns["question"] = asked
     for needed in (("id", "question"), _RESPONSE):
         if not columns.keys() & set(needed):
-            raise findings.refusal(
+            raise findings.error(
                 f"it has no column {' or '.join(needed[:2])}; its columns are {some(names, 12)}. "
                 'Record each response as {"id": ..., "answer": ..., "contexts": [...]}.'
             )
@@ -159,7 +159,7 @@ def _pair_repeats(
     numbered = {generated_id(Query(question), at): entry for at, entry in enumerate(entries, 1)}
     places = some([entry.place for entry in entries])
     if not numbered.keys() >= set(keys):
-        raise findings.refusal(
+        raise findings.error(
             f"{places} give different responses to {one_line(question, 60)!r}. "
             "Keep one, or give each its case's id."
         )
@@ -174,7 +174,7 @@ def _without_gold(names: list[str], gold: Sequence[str], findings: Findings) -> 
     taken = [name for name in gold if columns_among([name]).keys() & _RESPONSE]
     others = [name for name in names if name not in taken]
     if taken and not columns_among(others).keys() & _RESPONSE:
-        raise findings.refusal(
+        raise findings.error(
             f"its column {taken[0]!r} holds gold answers or evidence, not a system's responses. "
             "Add a column actual_output, or name another file with --rag-answers."
         )

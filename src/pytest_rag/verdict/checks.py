@@ -6,7 +6,7 @@ from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.verdict.measure import PassColumn, in_slice
+from pytest_rag.verdict.columns import PassColumn, in_slice
 from pytest_rag.verdict.pairing import paired_passing, wanted_metrics
 
 _COUNT = MetricInfo(signature=NEW_MISSES, maximum=None, higher_is_better=False)

@@ -14,11 +14,10 @@ from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.rules import PASS_RATE, Rules
 from pytest_rag.verdict.causes import EvidenceChange, cause_of, count_causes
-from pytest_rag.verdict.measure import Column, ScoreColumn, is_clustered
+from pytest_rag.verdict.columns import ROUNDING, Column, ScoreColumn, is_clustered, reaches
 from pytest_rag.verdict.pairing import pair_cases, shared_metrics, tested_columns, wanted_metrics
 from pytest_rag.verdict.stats import intervals, power, signflip
 from pytest_rag.verdict.summaries import by_label, choose_slices
-from pytest_rag.verdict.thresholds import ROUNDING, reaches
 
 
 @dataclass(frozen=True, eq=False)

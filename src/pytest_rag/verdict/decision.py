@@ -11,14 +11,14 @@ from pytest_rag.model.report import GateResult, Report, RunInfo, Suite, Verdict
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import Score
 from pytest_rag.verdict import gates
+from pytest_rag.verdict.columns import Coverage, ScoreColumn, in_slice
 from pytest_rag.verdict.comparison import PairedSuite, compare_with_first_variant
-from pytest_rag.verdict.excuses import excuses_in_hindsight, fails
 from pytest_rag.verdict.explanation import explain
-from pytest_rag.verdict.measure import Coverage, ScoreColumn, in_slice
 from pytest_rag.verdict.notices import notices
 from pytest_rag.verdict.regression import BASELINE_RULE, BaselineTest, run_baseline_tests
 from pytest_rag.verdict.rulings import Rule, Ruling
 from pytest_rag.verdict.saving import Save, rule_on_saving
+from pytest_rag.verdict.status import excuses_after_the_run, fails
 from pytest_rag.verdict.summaries import summarize
 
 
@@ -143,8 +143,8 @@ def _rule_on_excuses(
         return []
     held = {r.rule for r in ruled if r.outcome == "passed" and r.rule.kind == "new_misses"}
     caps = [gate for gate in suite.rules.gates if gates.gate_rule(gate) in held]
-    with_baseline = excuses_in_hindsight(suite, baseline)
-    without = excuses_in_hindsight(suite, None)
+    with_baseline = excuses_after_the_run(suite, baseline)
+    without = excuses_after_the_run(suite, None)
     tested = test is not None and test.could_fail
 
     def is_covered(case: CaseResult) -> bool:

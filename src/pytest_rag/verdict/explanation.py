@@ -7,9 +7,9 @@ from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.comparison import Comparison, MetricChange
 from pytest_rag.model.report import RunInfo, Suite, Verdict
 from pytest_rag.model.rules import with_slice
-from pytest_rag.verdict.excuses import fails
-from pytest_rag.verdict.measure import Coverage, ScoreColumn, why_unscored
+from pytest_rag.verdict.columns import Coverage, ScoreColumn, why_unscored
 from pytest_rag.verdict.rulings import Ruling, some_ids
+from pytest_rag.verdict.status import fails
 
 _Ruled = Mapping[str, Sequence[Ruling]]
 """By suite id."""
@@ -33,7 +33,7 @@ def explain(verdict: Verdict, suites: Sequence[Suite], ruled: _Ruled, run: RunIn
         if not any(ruling.blocks for rulings in ruled.values() for ruling in rulings):
             sentences += _caveats(suites)
     if reused := sum(case.reused for suite in suites for case in suite.cases):
-        sentences.append(f"--rag-resume reused the earlier replies to {plural(reused, 'case')}.")
+        sentences.append(f"--rag-resume reused the earlier responses to {plural(reused, 'case')}.")
     return " ".join(filter(None, sentences))
 
 

@@ -10,19 +10,19 @@ from pytest_rag.model.doc_ids import mode_that_matches
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
-from pytest_rag.verdict.measure import (
+from pytest_rag.verdict.columns import (
     Column,
     Coverage,
     PassColumn,
     ScoreColumn,
     count_unmeasured,
     in_slice,
+    reaches,
     why_unscored,
 )
 from pytest_rag.verdict.pairing import pair_cases, paired_passing
 from pytest_rag.verdict.rulings import Rule, Ruling, figure, some_ids
 from pytest_rag.verdict.stats.intervals import mean_of, percentile
-from pytest_rag.verdict.thresholds import reaches
 
 
 def gate_rule(gate: Gate) -> Rule:
@@ -138,7 +138,7 @@ def rule_on_thresholds(suite: Suite) -> Iterator[Ruling]:
     """A threshold needs a ruling only if it applied to few or none of its cases."""
     for threshold in suite.rules.thresholds:
         rule, column = threshold_rule(threshold), ScoreColumn.of(suite, threshold.metric)
-        tried = [case for case in suite.cases if column.was_taken(case)]
+        tried = [case for case in suite.cases if column.is_measured(case)]
         coverage = Coverage.of(column, suite.cases)
         if not tried:
             if str(threshold) in suite.rules.explicit_thresholds:

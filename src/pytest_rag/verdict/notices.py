@@ -6,9 +6,9 @@ from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import Gate
+from pytest_rag.verdict.columns import is_clustered
 from pytest_rag.verdict.early import EarlyStop
 from pytest_rag.verdict.gates import cases_of, column_of, gate_rule
-from pytest_rag.verdict.measure import is_clustered
 from pytest_rag.verdict.pairing import count_lost, pair_cases, shared_metrics
 from pytest_rag.verdict.rulings import Ruling
 from pytest_rag.verdict.stats.intervals import estimate

@@ -6,7 +6,7 @@ from pytest_rag.model.baseline import BaselineCase, BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.rules import Gate, Rules, Threshold
-from pytest_rag.verdict.measure import Column, PassColumn, ScoreColumn
+from pytest_rag.verdict.columns import Column, PassColumn, ScoreColumn
 from pytest_rag.verdict.metric_kinds import Stage, kind_of, stage_of
 
 

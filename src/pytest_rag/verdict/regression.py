@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.rules import BASELINE, Rules, baseline_rule_name
+from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured
 from pytest_rag.verdict.comparison import Differences, PairedSuite
 from pytest_rag.verdict.early import EARLY_SHARE, EarlyStop, Stop
-from pytest_rag.verdict.measure import ScoreColumn, count_unmeasured
 from pytest_rag.verdict.pairing import count_lost, first_metrics, wanted_metrics
 from pytest_rag.verdict.rulings import Rule, Ruling
 from pytest_rag.verdict.stats.signflip import holm

@@ -7,8 +7,8 @@ from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import SAVE_BASELINE
+from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured, why_unscored
 from pytest_rag.verdict.gates import describe_unknown_ids, document_ids
-from pytest_rag.verdict.measure import ScoreColumn, count_unmeasured, why_unscored
 from pytest_rag.verdict.rulings import Rule, Ruling
 
 _RULE = Rule("save", SAVE_BASELINE)

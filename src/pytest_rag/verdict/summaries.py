@@ -8,7 +8,7 @@ from pytest_rag.model.report import Counts, Estimate, MetricSummary, Slice, Suit
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.verdict.causes import count_causes, shows_retrieval, with_cause
-from pytest_rag.verdict.measure import is_clustered
+from pytest_rag.verdict.columns import is_clustered
 from pytest_rag.verdict.stats.intervals import estimate
 
 MOST_LABELS = 12

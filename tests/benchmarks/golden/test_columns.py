@@ -18,7 +18,7 @@ def dataset(*rows, **request):
     records = [Record(f"row {number}", row) for number, row in enumerate(rows, 1)]
     findings = Findings("set")
     built, _ = build_golden_set(lambda _: records, DataRequest("set", **request), findings)
-    findings.refuse_faults()
+    findings.raise_problems()
     return built
 
 

@@ -31,7 +31,7 @@ def test_only_preparing_needs_the_extra(bench, monkeypatch):
     ],
 )
 def test_its_cost_and_what_it_reads(bench, name, calls, needs_answer):
-    scorer = bench.metric(f"deepeval:{name}").scorer
+    scorer = bench.metric(f"deepeval:{name}")
     assert (scorer.judge_calls, scorer.needs_answer) == (calls, needs_answer)
 
 

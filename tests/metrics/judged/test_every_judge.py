@@ -10,8 +10,8 @@ from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt
 from pytest_rag.judge import prompting
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.binding import bind_one
 from pytest_rag.metrics.definition import Setup
+from pytest_rag.metrics.metric import bind_one
 from support.judge_server import error
 from support.judging import attempt, blocks, fitting
 
@@ -43,7 +43,7 @@ def test_only_what_it_reads_or_a_repeat_asks_again(bench, name):
     assert bench.score(name, repeat=1).usage.calls == 1
     assert bench.score(name, answer="Lyon").usage.calls == (name in OF_THE_ANSWER)
     assert bench.score(name, contexts=["Other."]).usage.calls == (name != "correctness")
-    assert bench.metric(name).scorer.needs_answer == (name in OF_THE_ANSWER)
+    assert bench.metric(name).needs_answer == (name in OF_THE_ANSWER)
 
 
 @every_judge

@@ -42,7 +42,7 @@ def test_a_real_model_gives_usable_verdicts_once(project, monkeypatch, capsys, m
         assert status == 0, outputs[-1]
     first, second = (output.out for output in outputs)
     print(first)
-    assert "2 of 2 replies scored" in first
+    assert "2 of 2 responses scored" in first
     assert re.search(r" [1-9]\d* calls, ", first)
     assert " 0 calls, " in second
     assert first.partition("threshold")[2] == second.partition("threshold")[2]

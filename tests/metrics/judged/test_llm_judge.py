@@ -37,7 +37,7 @@ def test_what_the_judge_sees(bench, server, given, seen):
     llm_judge("own", **given)
     bench.score("own", evidence=["A passage."])
     assert list(blocks(server.requests[0])) == seen
-    assert bench.metric("own").scorer.needs_answer == ("answer" in seen)
+    assert bench.metric("own").needs_answer == ("answer" in seen)
 
 
 def test_gold_and_contexts_are_required_only_when_named(bench):

@@ -51,7 +51,7 @@ def retrying(transfer: Callable[[], T], address: str, *, if_denied: str = "") ->
 
 
 def expect_answer(request: Callable[[], object], seconds: float) -> None:
-    """A client's own timeout leaves out the name lookup, and starts anew for each IP address."""
+    """A client's own timeout leaves out the name lookup, and starts again for each IP address."""
     answer = in_thread(request)
     if not wait([answer], seconds).done:
         raise TimeoutError(f"no answer in {seconds:g} s")

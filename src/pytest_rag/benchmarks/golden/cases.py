@@ -10,7 +10,8 @@ from pydantic import JsonValue
 
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.definition import Row
-from pytest_rag.benchmarks.gold import (
+from pytest_rag.benchmarks.golden.columns import Columns
+from pytest_rag.benchmarks.golden.gold_cells import (
     answers_in,
     documents_in,
     grades_in,
@@ -19,7 +20,6 @@ from pytest_rag.benchmarks.gold import (
     passages_in,
     question_in,
 )
-from pytest_rag.benchmarks.golden.columns import Columns
 from pytest_rag.benchmarks.golden.names import NEGATED
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
@@ -69,7 +69,7 @@ def read_cases(
             if any(_parse(name, fields.get(name), has_bare_numbers) for name in gold_columns):
                 in_doubt.append(place)
         except _BadRow as problem:
-            findings.faults.append(f"{place} {problem}")
+            findings.problems.append(f"{place} {problem}")
         else:
             yield Row(place, case)
     notice_bare_numbers(in_doubt, findings)

@@ -51,7 +51,7 @@ def map_columns(records: Iterable[Record], given: Mapping[str, str], findings: F
         if role not in roles:
             roles[role] = mapper.take_clear(role) or mapper.take_vague(role, roles)
     if not roles["question"]:
-        raise findings.refusal(
+        raise findings.error(
             f"no column holds the question. The columns are {some(mapper.names, 12)}. Add a header "
             "row, or name the columns: --rag-columns question=NAME,answer=NAME."
         )
@@ -101,7 +101,7 @@ class _Mapper:
             )
         alike = [each for each in self.names if name_key(each) == name_key(name)]
         if not alike and name.casefold() != _NONE:
-            raise self._findings.refusal(
+            raise self._findings.error(
                 f"there is no column {one_line(name, 60)!r} for {_flag(role, name)}."
                 f"{suggest(name, self.names)} The columns are {some(self.names, 12)}."
             )
@@ -230,7 +230,7 @@ class _Mapper:
 
     def _ambiguous(self, role: str, rivals: list[str]) -> UsageError:
         choices = " or ".join(_flag(role, name) for name in rivals)
-        return self._findings.refusal(
+        return self._findings.error(
             f"{' and '.join(map(repr, rivals))} could each be the {role}. Say which: {choices}."
         )
 

@@ -40,11 +40,11 @@ def read_corpus(path: Path, notices: list[str] | None = None) -> Corpus:
     if path.suffix.lower() in _DOCUMENTS and path.is_file():
         return Corpus([_document(path, path.name, findings)])
     if path.suffix.lower() == ".zip":
-        raise findings.refusal("a corpus can't be a zip file. Unpack it, and name the folder.")
+        raise findings.error("a corpus can't be a zip file. Unpack it, and name the folder.")
     documents = _table(path, findings)
-    findings.refuse_faults()
+    findings.raise_problems()
     if not documents:
-        raise findings.refusal("the corpus has no documents. Give it a column named text.")
+        raise findings.error("the corpus has no documents. Give it a column named text.")
     return Corpus(documents)
 
 
@@ -103,19 +103,19 @@ def _table(path: Path, findings: Findings) -> list[Document]:
     for place, fields in read_table(path, partial(role_in, _COLUMNS), findings):
         names = first_named(_COLUMNS, fields)
         if "text" not in names and not documents:
-            raise findings.refusal(
+            raise findings.error(
                 f"no column holds the documents' text. The columns are {some(list(fields), 12)}. "
                 "Name one of them text."
             )
         try:
             document = _row_document(fields, names)
         except ValueError as error:
-            findings.faults.append(f"{place} has a cell that {error}")
+            findings.problems.append(f"{place} has a cell that {error}")
             continue
         if not (document.text or document.title):
             empty.append(place)
         elif documents.setdefault(document.id, document).text != document.text:
-            findings.faults.append(
+            findings.problems.append(
                 f"{place} repeats the id {one_line(document.id, 80)!r} with another text; "
                 "give each document an id of its own"
             )

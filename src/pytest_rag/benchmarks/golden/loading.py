@@ -26,7 +26,7 @@ Read = Callable[[Findings], Iterable[Record]]
 def load_golden_set(request: DataRequest, path: Path) -> Dataset:
     findings = Findings(path.name)
     dataset, columns = read_golden_set(request, path, findings)
-    findings.refuse_faults("`pytest-rag check` lists them all." if findings.faults[3:] else "")
+    findings.raise_problems("`pytest-rag check` lists them all." if findings.problems[3:] else "")
     return replace(dataset, golden_file=path, gold_columns=columns.gold)
 
 
@@ -75,7 +75,7 @@ def read_files(
         findings = Findings(file.name, notices)
         for place, fields in _read_file(file, columns, findings):
             yield Record(place_among(files, file, place), fields)
-        findings.refuse_faults()
+        findings.raise_problems()
 
 
 def _read_file(
@@ -104,8 +104,8 @@ def _flat_records(read: Read, request: DataRequest, findings: Findings) -> Itera
     for record in flatten(filled, request.columns.values(), findings):
         yield record
     if record is None:
-        findings.refuse_faults()
-        raise findings.refusal("it has no rows. It needs a header and at least one question.")
+        findings.raise_problems()
+        raise findings.error("it has no rows. It needs a header and at least one question.")
 
 
 def _add_corpus(

@@ -99,7 +99,7 @@ def _read(source: Source) -> Contents:
     home = home.parent if home.name == "qrels" else home
     findings = Findings(str(qrels))
     judged = read_qrels(qrels, findings)
-    findings.refuse_faults("Fix the file, or get it again.")
+    findings.raise_problems("Fix the file, or get it again.")
     corpus = Corpus(partial(_documents, _part(home, "corpus")))
     absent = {id for grades in judged.values() for id, grade in grades.items() if grade > 0}
     shared_ids = 0

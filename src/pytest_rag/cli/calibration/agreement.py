@@ -10,7 +10,7 @@ from statistics import median
 from pytest_rag.base.calls import run
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.cli.calibration.labels import Label
-from pytest_rag.metrics.bound import Metric
+from pytest_rag.metrics.metric import Metric
 from pytest_rag.model.score import JudgeUsage, MetricInfo, Score
 from pytest_rag.reports.phrases import judge_usage
 from pytest_rag.verdict.stats.intervals import estimate
@@ -111,7 +111,7 @@ def describe_agreement(
 ) -> Iterator[str]:
     info = metric.info
     pairs = [(score.value, label.accepted) for label, score in rows if score.value is not None]
-    yield f"{metric.name}: {len(pairs):,} of {plural(len(rows), 'reply', 'replies')} scored"
+    yield f"{metric.name}: {len(pairs):,} of {plural(len(rows), 'response')} scored"
     if usage := JudgeUsage.total(score.usage for _, score in rows):
         yield from (f"  {line}" for line in (judge_usage(usage), *usage.notices))
     if pairs:

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
-from pytest_rag.benchmarks.gold import notice_bare_numbers
+from pytest_rag.benchmarks.golden.gold_cells import notice_bare_numbers
 from pytest_rag.benchmarks.golden.names import CLEAR, NEGATED, RECORDED, VAGUE, keys
-from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt
+from pytest_rag.metrics.metric import Metric
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
 from pytest_rag.reading.cells import (
@@ -27,7 +27,7 @@ from pytest_rag.reading.cells import (
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 from pytest_rag.reading.tables import read_table
-from pytest_rag.systems.recordings import response_in
+from pytest_rag.systems.recorded_formats import response_in
 
 T = TypeVar("T")
 
@@ -76,14 +76,14 @@ def read_labels(
         return next((role for role, own in given.items() if own == name), next(known, None))
 
     records = list(read_table(path, role_of, findings))
-    findings.refuse_faults()
+    findings.raise_problems()
     if not records:
-        raise findings.refusal("it has no rows. Add responses, each with a verdict.")
+        raise findings.error("it has no rows. Add responses, each with a verdict.")
     unread = dict.fromkeys(() if whole_response else _SELDOM_READ, "")
     columns = _columns(records, {**unread, **given}, findings)
     judged = [each for each in records if _is_given(each.fields.get(columns["verdict"]))]
     if not judged:
-        raise findings.refusal(f"no row has a verdict. Fill {columns['verdict']!r} with yes or no.")
+        raise findings.error(f"no row has a verdict. Fill {columns['verdict']!r} with yes or no.")
     if blank := len(records) - len(judged):
         findings.notice(f"left out {plural(blank, 'row')} with no verdict.")
     labels = []
@@ -91,8 +91,8 @@ def read_labels(
         try:
             labels.append(_label(record, columns))
         except ValueError as error:
-            findings.faults.append(f"{record.place} {error}")
-    findings.refuse_faults()
+            findings.problems.append(f"{record.place} {error}")
+    findings.raise_problems()
     _notice_joined_answers(labels, findings)
     gold = [columns[role] for role in ("expected", "evidence") if role in columns]
     in_doubt = [
@@ -123,7 +123,7 @@ def _columns(
                 f"Write PLAIN=YOURS, where PLAIN is one of {', '.join(_NAMES)}."
             )
         if name and name not in names:
-            raise findings.refusal(
+            raise findings.error(
                 f"there is no column {one_line(name, 60)!r} for --columns.{suggest(name, names)} "
                 f"The columns are {some(names, 12)}."
             )
@@ -132,7 +132,7 @@ def _columns(
         free = {name_key(name): name for name in names if name not in columns.values()}
         columns.setdefault(role, next((free[key] for key in known if key in free), ""))
     if not columns["verdict"]:
-        raise findings.refusal(
+        raise findings.error(
             f"no column holds the verdicts. The columns are {some(names, 12)}. "
             "Name one with --columns verdict=NAME."
         )
@@ -240,17 +240,16 @@ _GOLD = {"expected": "expected", "evidence": "evidence", "relevant": "doc_ids"}
 
 def check_needs(metric: Metric, attempts: Sequence[Attempt], findings: Findings) -> None:
     """Reject a metric that reads what no row has, since its scores would say nothing."""
-    scorer = metric.scorer
-    applicable = [each for each in attempts if not scorer.lacks(each.case)]
+    applicable = [each for each in attempts if not metric.lacks(each.case)]
     if not applicable:
-        raise findings.refusal(
-            f"{metric.name} applies to no row: {scorer.lacks(attempts[0].case)}. "
+        raise findings.error(
+            f"{metric.name} applies to no row: {metric.lacks(attempts[0].case)}. "
             "If a column was not recognised, name it, as in --columns expected=NAME."
         )
-    implied = {"answer": scorer.needs_answer, "question": metric.info.judged}
-    parts = [part for name, part in _PARTS.items() if name in scorer.reads or implied.get(name)]
+    implied = {"answer": metric.needs_answer, "question": metric.info.judged}
+    parts = [part for name, part in _PARTS.items() if name in metric.reads or implied.get(name)]
     # A metric that reads several kinds of gold needs only one of them.
-    if gold := [name for name in _GOLD if name in scorer.reads]:
+    if gold := [name for name in _GOLD if name in metric.reads]:
         meaning = " or ".join(f"case.{name}" for name in gold)
         parts.append(
             _Part(meaning, _GOLD[gold[0]], lambda each: any(getattr(each.case, n) for n in gold))
@@ -258,7 +257,7 @@ def check_needs(metric: Metric, attempts: Sequence[Attempt], findings: Findings)
     for part in parts:
         without = sum(not part.is_in(each) for each in applicable)
         if without == len(applicable):
-            raise findings.refusal(
+            raise findings.error(
                 f"{metric.name} reads {part.meaning}, which no row that it applies to has. "
                 f"Add a column, or name yours with --columns {part.column}=NAME."
             )

@@ -10,7 +10,7 @@ from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.reports import phrases
 from pytest_rag.reports.baseline_file import check_saveable, read_suites, save
-from pytest_rag.reports.reading import read_report
+from pytest_rag.reports.json_file import read_report
 from pytest_rag.verdict.comparison import PairedSuite
 from pytest_rag.verdict.saving import why_not_saveable
 

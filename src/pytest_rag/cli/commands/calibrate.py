@@ -1,21 +1,23 @@
 """Measure how well a judge, or any metric, agrees with your own verdicts."""
 
-from __future__ import annotations
-
 import argparse
 import math
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_rag.base.errors import UsageError
+from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import printable
+from pytest_rag.cli.calibration.agreement import describe_agreement, score_labels
+from pytest_rag.cli.calibration.labels import check_needs, read_labels
+from pytest_rag.metrics.definition import Setup
+from pytest_rag.metrics.metric import Metric, bind
+from pytest_rag.reading.findings import Findings
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.session import Run
+from pytest_rag.settings.resolution import standalone_settings
 from pytest_rag.settings.table import SETTINGS
-
-if TYPE_CHECKING:
-    from pytest_rag.metrics.bound import Metric
-    from pytest_rag.metrics.definition import Setup
-    from pytest_rag.settings.values import Settings
+from pytest_rag.settings.values import Settings
 
 _SHARED = [
     setting
@@ -48,10 +50,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.session import Run
-    from pytest_rag.settings.resolution import standalone_settings
-
     given = {setting.keyword: getattr(options, setting.keyword) for setting in _SHARED}
     given["columns"] = options.columns
     settings = standalone_settings(**{name: text for name, text in given.items() if text})
@@ -63,17 +61,11 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _calibrate(options: argparse.Namespace, settings: Settings, setup: Setup) -> bool:
-    from pytest_rag.base.redaction import Redactor
-    from pytest_rag.cli.calibration.agreement import describe_agreement, score_labels
-    from pytest_rag.cli.calibration.labels import check_needs, read_labels
-    from pytest_rag.metrics.binding import bind
-    from pytest_rag.reading.findings import Findings
-
     findings = Findings(str(options.labels))
     # A project's own `columns` setting describes its golden set, which is another file.
     mapped = settings.columns if options.columns else {}
     metrics = [metric for text in options.metric for metric in bind(text, setup)]
-    whole_response = any("response" in metric.scorer.reads for metric in metrics)
+    whole_response = any("response" in metric.reads for metric in metrics)
     labels, columns = read_labels(options.labels, mapped, findings, whole_response)
     for metric in metrics:
         _check(metric, options.threshold)

@@ -1,19 +1,19 @@
 """Show how a golden set is read: its columns, counts, headline metric and bad rows."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import one_line, plural, printable
-
-if TYPE_CHECKING:
-    from pytest_rag.benchmarks.golden.columns import Columns
-    from pytest_rag.model.dataset import Dataset
+from pytest_rag.benchmarks.golden.columns import Columns
+from pytest_rag.benchmarks.golden.loading import read_golden_set
+from pytest_rag.model.dataset import Dataset
+from pytest_rag.reading.findings import Findings
+from pytest_rag.run.session import data_request
+from pytest_rag.settings.resolution import standalone_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,23 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from dataclasses import replace
-
-    from pytest_rag.benchmarks.golden.loading import read_golden_set
-    from pytest_rag.reading.findings import Findings
-    from pytest_rag.run.session import data_request
-    from pytest_rag.settings.resolution import standalone_settings
-
     given = {name: getattr(options, name) for name in ("columns", "corpus", "split")}
     settings = standalone_settings(**{name: value for name, value in given.items() if value})
     request = data_request(replace(settings, benchmark=str(options.file), limit=None))
     findings = Findings(options.file.name)
     dataset, columns = read_golden_set(request, options.file, findings)
     lines = [*_summarize(dataset, columns), *(f"Notice: {notice}" for notice in findings.notices)]
-    lines += [f"Bad: {problem}." for problem in sorted(findings.faults, key=_row_number)]
+    lines += [f"Bad: {problem}." for problem in sorted(findings.problems, key=_row_number)]
     print(printable("\n".join(lines)), flush=True)
-    if findings.faults:
-        count = plural(len(findings.faults), "bad row")
+    if findings.problems:
+        count = plural(len(findings.problems), "bad row")
         raise UsageError(f"{findings.source} has {count}, listed above. A run would reject it.")
     return 0
 

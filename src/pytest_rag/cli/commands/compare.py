@@ -1,16 +1,25 @@
 """Test one stored run against another, with no calls."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pytest_rag.base.errors import UsageError, suggest
-
-if TYPE_CHECKING:
-    from pytest_rag.model.report import RunInfo, Suite
+from pytest_rag.base.redaction import Redactor
+from pytest_rag.cli.stored_runs import baseline_for, report_file, show_verdict, with_rules
+from pytest_rag.model.report import RunInfo, Suite
+from pytest_rag.model.rules import NEW_MISSES, PASS_RATE
+from pytest_rag.model.spec import parse_spec
+from pytest_rag.reports.baseline_file import is_baseline, read_suites
+from pytest_rag.reports.folder import clear_outputs, clear_outputs_early
+from pytest_rag.reports.json_file import read_report
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.finish import publish
+from pytest_rag.settings.values import PARSERS, listed
+from pytest_rag.verdict.checks import check_rules
+from pytest_rag.verdict.decision import decide
+from pytest_rag.verdict.status import with_statuses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,19 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.base.redaction import Redactor
-    from pytest_rag.cli.stored_runs import baseline_for, pronounce, report_file
-    from pytest_rag.reports.baseline_file import read_suites
-    from pytest_rag.reports.folder import retire, retire_early
-    from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.finish import publish
-    from pytest_rag.verdict.checks import check_rules
-    from pytest_rag.verdict.decision import decide
-    from pytest_rag.verdict.excuses import restated
-
     old, new = report_file(options.old), report_file(options.new)
     if options.report_dir:
-        retire_early(options.report_dir, [old, new])
+        clear_outputs_early(options.report_dir, [old, new])
     stored_ids = list(read_suites(old))
     found, run_info = _results(new)
     suites, baselines = [], {}
@@ -54,20 +53,16 @@ def run(options: argparse.Namespace) -> int:
         stored_id = stored_ids[0] if len(stored_ids) == len(found) == 1 else suite.id
         baseline = baselines[suite.id] = baseline_for(suite, old, stored_id)
         check_rules(suite, baseline)
-        suites.append(restated(suite, baseline))
+        suites.append(with_statuses(suite, baseline))
     report = Redactor().masked(decide(suites, baselines, run_info))
     if options.report_dir:
         catalog = Catalog.discover()
-        retire(options.report_dir, catalog.reports)
+        clear_outputs(options.report_dir, catalog.reports)
         publish(report, options.report_dir, catalog)
-    return pronounce(report, options.report_dir)
+    return show_verdict(report, options.report_dir)
 
 
 def _results(path: Path) -> tuple[list[Suite], RunInfo]:
-    from pytest_rag.model.report import RunInfo
-    from pytest_rag.reports.baseline_file import is_baseline, read_suites
-    from pytest_rag.reports.reading import read_report
-
     if is_baseline(path):
         return [suite.as_suite(key) for key, suite in read_suites(path).items()], RunInfo()
     report = read_report(path)
@@ -77,8 +72,6 @@ def _results(path: Path) -> tuple[list[Suite], RunInfo]:
 
 
 def _under_options(suite: Suite, options: argparse.Namespace) -> Suite:
-    from pytest_rag.cli.stored_runs import with_rules
-
     rules = suite.rules
     chosen = [name for text in _given(options, "metric") for name in _spelt(text, suite)]
     changes: dict[str, Any] = {
@@ -106,8 +99,6 @@ def _under_options(suite: Suite, options: argparse.Namespace) -> Suite:
 
 def _given(options: argparse.Namespace, setting: str) -> list[Any]:
     """The values of a flag, read as those of its --rag- namesake are."""
-    from pytest_rag.settings.values import PARSERS, listed
-
     given = getattr(options, setting)
     try:
         if isinstance(given, list):
@@ -119,9 +110,6 @@ def _given(options: argparse.Namespace, setting: str) -> list[Any]:
 
 def _spelt(text: str, suite: Suite) -> list[str]:
     """The suite's own spelling of each metric that the text names."""
-    from pytest_rag.model.rules import NEW_MISSES, PASS_RATE
-    from pytest_rag.model.spec import parse_spec
-
     spec = parse_spec(text)
     known = {name.casefold(): name for name in (*suite.metrics, PASS_RATE, NEW_MISSES)}
     names = [str(replace(spec, cutoffs=(cutoff,))) for cutoff in spec.cutoffs] or [str(spec)]

@@ -5,6 +5,10 @@ from dataclasses import replace
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import printable
+from pytest_rag.benchmarks.loading import fetch, load
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.session import data_request
+from pytest_rag.settings.resolution import standalone_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.benchmarks.loading import fetch, load
-    from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.session import data_request
-    from pytest_rag.settings.resolution import standalone_settings
-
     benchmarks = Catalog.discover().benchmarks
     for name in options.benchmarks or [None]:
         given = {"benchmark": name, "split": options.split, "cache_dir": options.cache_dir}

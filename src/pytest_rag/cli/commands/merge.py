@@ -1,17 +1,24 @@
 """Put the reports of a run's shards together, and apply its rules."""
 
-from __future__ import annotations
-
 import argparse
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_rag.base.errors import UsageError
-
-if TYPE_CHECKING:
-    from pytest_rag.model.baseline import BaselineSuite
-    from pytest_rag.model.report import RunInfo, Suite
+from pytest_rag.base.files import portable_path
+from pytest_rag.cli.stored_runs import baseline_for, report_file, show_verdict, with_rules
+from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.report import RunInfo, Suite
+from pytest_rag.reports.baseline_file import check_saveable
+from pytest_rag.reports.folder import clear_outputs, clear_outputs_early
+from pytest_rag.reports.json_file import read_report
+from pytest_rag.run.catalog import Catalog
+from pytest_rag.run.finish import SuiteResults, finish
+from pytest_rag.run.session import Run
+from pytest_rag.settings.resolution import standalone_settings
+from pytest_rag.verdict.checks import check_rules
+from pytest_rag.verdict.merging import merged
+from pytest_rag.verdict.status import with_statuses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,37 +35,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pytest_rag.cli.stored_runs import pronounce, report_file
-    from pytest_rag.reports.baseline_file import check_saveable
-    from pytest_rag.reports.folder import retire, retire_early
-    from pytest_rag.run.catalog import Catalog
-    from pytest_rag.run.finish import SuiteResults, finish
-    from pytest_rag.run.session import Run
-    from pytest_rag.settings.resolution import standalone_settings
-
     settings = standalone_settings()
     folder = options.report_dir or settings.report_dir
     paths = [report_file(path) for path in options.reports]
-    retire_early(folder, [*paths, options.baseline])
+    clear_outputs_early(folder, [*paths, options.baseline])
     catalog = Catalog.discover()
     suites, baselines, run_info = _read(paths, options.baseline, settings.root)
     if options.save_baseline:
         check_saveable(options.save_baseline)
-    retire(folder, catalog.reports)
+    clear_outputs(folder, catalog.reports)
     results = [SuiteResults(s, baselines.get(s.id), options.save_baseline) for s in suites]
     with closing(Run(settings, catalog)) as merged_run:
-        return pronounce(finish(merged_run, results, run_info, folder), folder)
+        return show_verdict(finish(merged_run, results, run_info, folder), folder)
 
 
 def _read(
     paths: list[Path], baseline: Path | None, root: Path
 ) -> tuple[list[Suite], dict[str, BaselineSuite], RunInfo]:
-    from pytest_rag.base.files import portable_path
-    from pytest_rag.cli.stored_runs import baseline_for, with_rules
-    from pytest_rag.reports.reading import read_report
-    from pytest_rag.verdict.checks import check_rules
-    from pytest_rag.verdict.excuses import restated
-    from pytest_rag.verdict.merging import merged
 
     found, run_info = merged([(str(path), read_report(path)) for path in paths])
     suites, baselines = [], {}
@@ -74,5 +67,5 @@ def _read(
                 )
             baselines[suite.id] = baseline_for(suite, path, suite.id)
         check_rules(suite, baselines.get(suite.id))
-        suites.append(restated(suite, baselines.get(suite.id)))
+        suites.append(with_statuses(suite, baselines.get(suite.id)))
     return suites, baselines, run_info

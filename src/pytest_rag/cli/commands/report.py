@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from pytest_rag.cli.stored_runs import report_file, show
-from pytest_rag.reports.folder import retire, write
-from pytest_rag.reports.reading import REPORT_FILE, read_report
+from pytest_rag.reports.folder import clear_outputs, write
+from pytest_rag.reports.json_file import REPORT_FILE, read_report
 from pytest_rag.run.catalog import Catalog
 
 
@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
             # Writing it again would drop the keys that a later release added.
             del renderers[REPORT_FILE]
         else:
-            retire(folder, renderers)
+            clear_outputs(folder, renderers)
         write(report, folder, renderers)
     show(report, folder)
     if folder is None:

@@ -6,9 +6,8 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.metrics.binding import bind_one
-from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer, Setup, defines
+from pytest_rag.metrics.metric import Metric, bind_one
 from pytest_rag.model.score import JudgeUsage, Score
 
 Members = Annotated[list[str], Field(min_length=1)]
@@ -63,13 +62,13 @@ def _combined(names: list[str], setup: Setup, combine: Callable[[list[float]], f
 
     return Scorer(
         measure,
-        lacks=lambda case: next(filter(None, (each.scorer.lacks(case) for each in members)), None),
+        lacks=lambda case: next(filter(None, (each.lacks(case) for each in members)), None),
         prepare=prepare,
         shaped_by={"of": [member.info.signature for member in members]},
-        needs_answer=any(member.scorer.needs_answer for member in members),
-        reads={part for member in members for part in member.scorer.reads},
+        needs_answer=any(member.needs_answer for member in members),
+        reads={part for member in members for part in member.reads},
         depth=max(member.depth or 0 for member in members) or None,
-        judge_calls=sum(member.scorer.judge_calls for member in members),
+        judge_calls=sum(member.judge_calls for member in members),
     )
 
 

@@ -13,8 +13,6 @@ from pytest_rag.judge.prompting import (
     replace_placeholders,
     system_message,
 )
-from pytest_rag.metrics.binding import bind_one
-from pytest_rag.metrics.bound import Metric
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
 from pytest_rag.metrics.judging.grader import (
     Grader,
@@ -23,6 +21,7 @@ from pytest_rag.metrics.judging.grader import (
     lacks_answerable,
     unjudged_score,
 )
+from pytest_rag.metrics.metric import Metric, bind_one
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
 
@@ -113,7 +112,7 @@ def _kind_of(case: Case) -> str:
 def _bind_screener(spelling: str, setup: Setup) -> Metric:
     metric = bind_one(spelling, replace(setup, cutoff=None, subset=None))
     info = metric.info
-    grades_answers = metric.scorer.needs_answer and info.family != "cost" and not info.whole_suite
+    grades_answers = metric.needs_answer and info.family != "cost" and not info.whole_suite
     if info.judged or not grades_answers or not info.higher_is_better or info.maximum is None:
         raise UsageError(
             f"correctness: {metric.name} can't be a screen. Name a metric of the answer that "

@@ -43,7 +43,7 @@ def _definition(
     name: str,
     summary: str,
     compare: Callable[[Lines, list[Lines]], Overlap],
-    prepare: Callable[[], object] | None = None,
+    prepare: Callable[[], object] = lambda: None,
 ) -> Definition:
     def build(
         setup: Setup,

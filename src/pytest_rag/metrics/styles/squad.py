@@ -43,7 +43,7 @@ class Style(NamedTuple):
 
     compare: Callable[[Case, Response], Similarity]
     lacks: Callable[[Case], str | None] = lacks_answer
-    prepare: Callable[[], object] | None = None
+    prepare: Callable[[], object] = lambda: None
 
 
 EMPTY_ANSWER = Similarity(False, NO_OVERLAP, "the answer is empty")

@@ -143,14 +143,14 @@ def _from_positions(
         if case.id not in positions:
             continue
         if case.corpus != case.id:
-            raise findings.refusal(
+            raise findings.error(
                 "its numbers are read as positions among each question's own paragraphs, "
                 "so it needs a benchmark such as 'hotpotqa(corpus=per-question)'. "
                 "If they are documents' ids, put them in quotes."
             )
         documents = list(dataset.corpora[case.id])
         if not all(0 <= at < len(documents) for at in positions[case.id]):
-            findings.faults.append(
+            findings.problems.append(
                 f"the entry {case.id!r} names a paragraph that is not among its {len(documents)}"
             )
             continue
@@ -162,17 +162,15 @@ def _from_positions(
 
 def _from_report(report: dict[str, Any], dataset: Dataset, findings: Findings) -> list[Record]:
     if report["format"] != REPORT_FORMAT:
-        raise findings.refusal("it is a report of another format. Upgrade pytest-rag.")
+        raise findings.error("it is a report of another format. Upgrade pytest-rag.")
     try:
         suites = {suite["id"]: _responses_of(suite) for suite in report["suites"]}
         same = [s["id"] for s in report["suites"] if s["benchmark"]["name"] == dataset.info.name]
     except (KeyError, TypeError, AttributeError):
-        raise findings.refusal(
-            "it is not a whole report.json. Name one that a run wrote."
-        ) from None
+        raise findings.error("it is not a whole report.json. Name one that a run wrote.") from None
     candidates = same or list(suites)
     if any(suites[other] != suites[candidates[0]] for other in candidates[1:]):
-        raise findings.refusal(
+        raise findings.error(
             f"it holds several suites' responses ({some(candidates)}). Name the report of a run "
             "with one of them, chosen with -k."
         )

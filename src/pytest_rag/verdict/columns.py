@@ -14,7 +14,9 @@ from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult
 from pytest_rag.model.rules import PASS_RATE, Threshold
 from pytest_rag.model.score import MetricInfo
 from pytest_rag.verdict.stats.intervals import MANY_CLUSTERS
-from pytest_rag.verdict.thresholds import reaches
+
+ROUNDING = 1e-12
+"""Values that differ by less than this share of their size are equal on paper."""
 
 _GOLD_FIELDS = ("expected", "evidence", "relevant", "answerable")
 _RESPONSE_FIELDS = ("answer", "contexts", "citations", "tokens", "cost")
@@ -31,7 +33,7 @@ class ScoreColumn:
     def of(cls, suite: Suite, name: str) -> ScoreColumn:
         return cls(name, suite.metrics[name])
 
-    def was_taken(self, case: CaseResult) -> bool:
+    def is_measured(self, case: CaseResult) -> bool:
         if case.status == "not_run":
             return False
         if self.info.whole_suite:
@@ -69,11 +71,11 @@ class PassColumn:
     def of(cls, suite: Suite, thresholds: Iterable[Threshold]) -> PassColumn:
         return cls([(ScoreColumn.of(suite, each.metric), each.bound) for each in thresholds])
 
-    def was_taken(self, case: CaseResult) -> bool:
-        return all(column.was_taken(case) for column, _ in self.bounds)
+    def is_measured(self, case: CaseResult) -> bool:
+        return all(column.is_measured(case) for column, _ in self.bounds)
 
     def value(self, case: CaseResult) -> float | None:
-        if not self.was_taken(case):
+        if not self.is_measured(case):
             return None
         if case.error_kind == "system":
             return 0.0
@@ -94,7 +96,6 @@ class PassColumn:
 
 
 Column = ScoreColumn | PassColumn
-MetricMeasure = ScoreColumn
 
 
 class Coverage(NamedTuple):
@@ -111,7 +112,7 @@ class Coverage(NamedTuple):
         for case in cases:
             if column.value(case) is not None:
                 scored.append(case)
-            elif column.was_taken(case):
+            elif column.is_measured(case):
                 null.append(case)
             elif case.skipped:
                 skipped.append(case)
@@ -129,8 +130,13 @@ class Coverage(NamedTuple):
         return f"{self.metric} has no value for {len(self.missing):,} of {total}{why}"
 
 
+def reaches(value: float, bound: float, higher_is_better: bool) -> bool:
+    slack = ROUNDING * max(1.0, abs(bound))
+    return value >= bound - slack if higher_is_better else value <= bound + slack
+
+
 def count_unmeasured(column: Column, cases: Iterable[CaseResult]) -> int:
-    return sum(not column.was_taken(case) for case in cases)
+    return sum(not column.is_measured(case) for case in cases)
 
 
 def in_slice(case: CaseResult, labels: Mapping[str, str]) -> bool:

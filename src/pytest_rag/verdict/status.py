@@ -1,4 +1,4 @@
-"""Which misses and errors are left to a rule on the suite."""
+"""A case's status, and whether its miss or error is excused: left to a rule on the suite."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
@@ -7,9 +7,8 @@ from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, ErrorKind, updated
 from pytest_rag.model.rules import PASS_RATE
-from pytest_rag.verdict.measure import MetricMeasure, in_slice
+from pytest_rag.verdict.columns import ScoreColumn, in_slice, reaches
 from pytest_rag.verdict.pairing import pair_cases, shared_metrics
-from pytest_rag.verdict.thresholds import missed_thresholds
 
 
 class Excuses:
@@ -95,7 +94,13 @@ def with_status(
         status = "errored" if error_kind else "failed"
     # Without a response every score is at its worst, which is no miss of its own.
     thresholds = [] if error_kind == "system" else suite.rules.thresholds
-    missed = missed_thresholds(case.scores, thresholds, suite.metrics)
+    missed = [
+        str(rule)
+        for rule in thresholds
+        if (score := case.scores.get(rule.metric)) is not None
+        and score.value is not None
+        and not reaches(score.value, rule.bound, suite.metrics[rule.metric].higher_is_better)
+    ]
     if status not in ("errored", "failed"):
         status = "missed" if missed else "passed"
     case = updated(
@@ -109,16 +114,16 @@ def fails(case: CaseResult) -> bool:
     return case.status in ("missed", "failed", "errored") and not case.excused
 
 
-def excuses_in_hindsight(suite: Suite, baseline: BaselineSuite | None) -> Excuses:
+def excuses_after_the_run(suite: Suite, baseline: BaselineSuite | None) -> Excuses:
     """By what the run really measured."""
-    measures = [MetricMeasure(t.metric, suite.metrics[t.metric]) for t in suite.rules.thresholds]
-    taken = {m.name: [case.id for case in suite.cases if m.was_taken(case)] for m in measures}
+    columns = [ScoreColumn.of(suite, t.metric) for t in suite.rules.thresholds]
+    taken = {m.name: [case.id for case in suite.cases if m.is_measured(case)] for m in columns}
     return Excuses(suite, baseline, taken, sharded=False)
 
 
-def restated(suite: Suite, baseline: BaselineSuite | None) -> Suite:
+def with_statuses(suite: Suite, baseline: BaselineSuite | None) -> Suite:
     """A stored suite with the misses and excuses that its present rules would have given it."""
-    excuses = excuses_in_hindsight(suite, baseline)
+    excuses = excuses_after_the_run(suite, baseline)
     cases = [
         case if case.status == "not_run" else with_status(case, suite, excuses=excuses)
         for case in suite.cases
