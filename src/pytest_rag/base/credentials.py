@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 Mask = Callable[[str], str]
 """From a secret to what stands in for it."""
@@ -73,6 +74,7 @@ def in_content(text: str, mask: Mask) -> str:
     return _without(_IN_CONTENT, text, mask) if "=" in text or "@" in text else text
 
 
+@lru_cache(maxsize=32)  # A judge's notice comes again with every case.
 def in_a_message(text: str, mask: Mask) -> str:
     return _without(_IN_A_MESSAGE, text, mask) if _HINT.search(text.lower()) else text
 

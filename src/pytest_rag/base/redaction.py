@@ -12,15 +12,15 @@ import html
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
 from pytest_rag.base import credentials
+from pytest_rag.base.credentials import Mask
 
 T = TypeVar("T")
-Mask = Callable[[str], str]
 
 MASK = "[redacted]"
 TAG = "[redacted:"

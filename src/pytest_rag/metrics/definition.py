@@ -64,12 +64,14 @@ def lacks_answer(case: Case) -> str | None:
 
 @dataclass(frozen=True)
 class Scorer:
-    """It keeps no state, since many threads score with it at once."""
+    """It keeps no state, since many cases are scored with it at once."""
 
     measure: Callable[[Attempt], Score | Awaitable[Score]] | None = None
-    """A plain function may block. A coroutine awaits only the judge, a metric or `calls.call`."""
+    """If it is a coroutine, it awaits only the judge, another metric or `calls.call`."""
     measure_suite: Callable[[list[str], list[list[str]]], Score | Awaitable[Score]] | None = None
     """In place of `measure`: one value from all the answers and their gold answers."""
+    may_block: bool = False
+    """It waits for a process or a model, so it gets a thread while other cases go on."""
     lacks: Callable[[Case], str | None] = lacks_nothing
     """Why the metric does not apply to a case, if it does not."""
     prepare: Callable[[], object] = lambda: None

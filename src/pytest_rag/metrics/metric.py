@@ -1,10 +1,10 @@
 """From a spelling such as recall@1,5 to metrics that are ready to score."""
 
-import inspect
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from types import CoroutineType
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -41,10 +41,8 @@ class Metric(Scorer):
 
     async def _checked(self, measure: Any, *given: object) -> Score:
         try:
-            if inspect.iscoroutinefunction(measure):
-                score: Score = await measure(*given)
-            else:
-                score = cast(Score, await call(partial(measure, *given)))
+            found: Any = call(partial(measure, *given)) if self.may_block else measure(*given)
+            score: Score = await found if type(found) is CoroutineType else found
         except Halt:
             raise
         except MetricFailure as failure:

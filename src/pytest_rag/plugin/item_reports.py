@@ -81,6 +81,8 @@ class ItemReports:
         self, report: pytest.TestReport, payload: str | None, so_far: CaseResult
     ) -> CaseResult | None:
         """The item's result, if this report changes it. A subtest's comes before its test's."""
+        if report.passed and not payload:
+            return None
         suite, is_subtest = self.collected.suite, internals.is_subtest(report)
         is_skipped = report.skipped and not (payload and internals.is_xfail(report))
         has_failed = so_far.status == "failed"

@@ -53,8 +53,9 @@ class CaseScorer:
         }
         shown = attempts[self._weakest_repeat(quality, by_repeat) if len(attempts) > 1 else 0]
         if isinstance(shown, Attempt):
-            # On a thread, since it may read the whole corpus.
-            fields |= await calls.call(partial(self._fields_of, shown))
+            fields |= self._fields_of(shown)
+            if self._plan.checks_ids:  # On a thread, since it may read the whole corpus.
+                fields["ids_known"] = await calls.call(partial(self._ids_known, shown))
             if shown.has_answer:
                 fields["states_gold"] = await self._states_gold(shown, scores)
         result = self._not_run[task.case.id].model_copy(update=fields)
@@ -81,7 +82,6 @@ class CaseScorer:
             "gold_ranks": gold_ranks(
                 attempt.case, response.contexts, self._plan.settings.doc_match
             ),
-            "ids_known": self._ids_known(attempt) if self._plan.checks_ids else None,
         }
 
     async def _states_gold(self, attempt: Attempt, scores: dict[str, Score]) -> bool | None:

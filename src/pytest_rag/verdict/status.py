@@ -106,7 +106,8 @@ def with_status(
     case = updated(
         case, {"status": status, "missed": missed, "error": error, "error_kind": error_kind}
     )
-    return updated(case, {"excused": bool(excuses and excuses.cover(case))})
+    excused = excuses is not None and excuses.cover(case)
+    return case if excused == case.excused else updated(case, {"excused": excused})
 
 
 def fails(case: CaseResult) -> bool:

@@ -44,7 +44,10 @@ def code_tests(
         problem = _run_tests(code, tests, timeout, memory)
         return Score(0.0, one_line(problem, 500)) if problem else Score(1.0, "the tests passed")
 
-    return Scorer(measure, lacks=lambda case: None if _tests(case) else "the case has no tests")
+    def lacks(case: Case) -> str | None:
+        return None if _tests(case) else "the case has no tests"
+
+    return Scorer(measure, may_block=True, lacks=lacks)
 
 
 def _tests(case: Case) -> str:

@@ -114,6 +114,7 @@ def deepeval(setup: Setup, *, model: str | None = None, **given: Any) -> Scorer:
     return grader.scorer(
         measure,
         versions,
+        may_block=True,
         lacks=lacks,
         prepare=prepare,
         needs_answer=ANSWER in kind.needs,

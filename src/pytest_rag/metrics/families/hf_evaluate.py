@@ -55,6 +55,7 @@ def evaluate(
 
     return Scorer(
         measure=None if suite else measure,
+        may_block=True,
         measure_suite=module.score if suite else None,
         lacks=lacks_answer,
         prepare=module.check,

@@ -81,7 +81,7 @@ def _best_gold(
             value, gold = max((compare(model, question, answer, gold), gold) for gold in golds)
         return Score(value, f"against {one_line(gold, 80)!r}")
 
-    return Scorer(measure, lacks=lacks_answer, prepare=prepare)
+    return Scorer(measure, may_block=True, lacks=lacks_answer, prepare=prepare)
 
 
 def _bert_scorer(model: str, layer: int | None) -> Any:
