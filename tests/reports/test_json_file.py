@@ -17,7 +17,7 @@ def strictly(report):
 
 
 def test_the_published_schema_is_the_models():
-    assert Report.model_json_schema() == SCHEMA, "docs/reports.md says how to regenerate it"
+    assert Report.model_json_schema() == SCHEMA, "CONTRIBUTING.md says how to regenerate it"
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from pytest_rag import hookspecs
 from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError, suggest, validation_problem
 from pytest_rag.base.text import one_line
-from pytest_rag.hookspecs import RUNNING
 from pytest_rag.metrics.definition import Attempt, Setup
 from pytest_rag.metrics.metric import Metric, bind_one
 from pytest_rag.model.case import Case
@@ -103,7 +103,7 @@ def _score_with_judge(spec: str, attempt: Attempt, doc_match: DocMatch) -> Score
         try:
             return _score(metric, attempt)
         except Halt:
-            if setup.judge and not RUNNING:  # A notebook's user fixes the cause and calls again.
+            if setup.judge and not hookspecs.RUNNING:  # In a notebook, the user may now fix it.
                 setup.judge.lift_halt()
             raise
         except UsageError as error:

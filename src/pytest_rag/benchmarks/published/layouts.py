@@ -17,8 +17,7 @@ Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 class Layout(BaseModel):
     """Ids and answers are text, though some publishers write them as numbers."""
 
-    # Every run imports all the layouts, and reads at most one benchmark's, on its own thread.
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 L = TypeVar("L", bound=Layout)
