@@ -293,3 +293,16 @@ def test_it_agrees_with_people(realdata, name, least):
     kappa, wrong_passed = script["agreement"]("match", rows)
     assert kappa >= least
     assert wrong_passed <= 0.08
+
+
+def test_the_score_is_the_same_in_every_process(pytester, monkeypatch):
+    """Python orders a set of strings differently in each."""
+    script = """if True:
+        from pytest_rag import score
+        for first in ("Robert", "Maria", "Ines", "Tomas", "Yuki", "Omar", "Lena", "Paul"):
+            gold = f"{first} A. Iger"
+            print(score("match", answer="It was Iger, of Disney.", expected=[gold]).value)
+    """
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        assert pytester.runpython_c(script).outlines == ["1.0"] * 8

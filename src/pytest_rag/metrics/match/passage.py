@@ -39,7 +39,9 @@ class Passage:
     @cached_property
     def names(self) -> frozenset[str]:
         """The terms that it capitalises."""
-        return frozenset(terms(" , ".join(set(_CAPITALISED.findall(self.text))))) - {PAUSE}
+        # Sorted, since a word's term may depend on its place, and a set's order varies by process.
+        words = sorted(set(_CAPITALISED.findall(self.text)))
+        return frozenset(terms(" , ".join(words))) - {PAUSE}
 
     def as_written(self, wanted: str) -> str:
         """For a reason, where a stem would look like a typo."""
