@@ -168,7 +168,7 @@ def test_globs_mean_what_they_do_in_datasets(hub, load, globs, folder, files):
         (["../*"], "no data file like"),
     ],
 )
-def test_a_glob_that_datasets_refuses_is_rejected(hub, load, globs, message):
+def test_a_glob_that_datasets_rejects_is_rejected(hub, load, globs, message):
     publish(hub, [*TREE, "../outside.json"])
     with pytest.raises(UsageError, match=message):
         load(f"hf:org/set(data_files={json.dumps(globs)})")

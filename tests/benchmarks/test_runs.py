@@ -31,7 +31,7 @@ def test_workers_share_one_download(project, hub):
 
 def test_offline_is_a_usage_error(project, either_way):
     run = project.run("--rag-benchmark=hotpotqa", "--rag-system=bm25", *either_way)
-    run.refuses("Can't download", "--rag-data")
+    run.rejects("Can't download", "--rag-data")
 
 
 def test_fullwiki_warns_and_the_report_tells_the_protocol(project, put):

@@ -206,6 +206,6 @@ def test_a_proxy_is_used(project, hub, offline, monkeypatch):
 def test_a_socks_proxy_that_cannot_be_used_is_named(project, get, offline, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", offline.replace("http", "socks5"))
     monkeypatch.delenv("no_proxy")
-    project.run(*RUN, subprocess=True).refuses("check ALL_PROXY", "--rag-data")
+    project.run(*RUN, subprocess=True).rejects("check ALL_PROXY", "--rag-data")
     with pytest.raises(UsageError, match=r"check ALL_PROXY.*--rag-data"):
         get("url", offline)

@@ -200,7 +200,7 @@ def test_a_rule_may_apply_to_few_rows_and_the_verdict_says_so(project):
 def test_a_must_pass_row_needs_a_threshold_that_reaches_it(project):
     quiz.prepare(project, 2, answerable=lambda n: n == 0, must_pass=lambda n: n == 1)
     rules = ("--rag-threshold=f1=0.6", "--rag-threshold=latency<=60")
-    project.run(BENCHMARK, *rules).refuses("must_pass", "c1", "abstention=1")
+    project.run(BENCHMARK, *rules).rejects("must_pass", "c1", "abstention=1")
     assert quiz.calls(project) == []
     project.run(BENCHMARK, *rules, "--rag-threshold=abstention=1").agrees("failed")
 

@@ -50,7 +50,7 @@ def test_a_variant_that_the_baseline_lacks_matters_only_if_it_runs(project):
     project.run(BENCHMARK, "-k", "old")
     (project.path / "rag-report/report.json").rename(project.path / "base.json")
     project.run(BENCHMARK, AGAINST, "-k", "old").agrees("passed")
-    project.run(BENCHMARK, AGAINST).refuses("has no suite")
+    project.run(BENCHMARK, AGAINST).rejects("has no suite")
 
 
 def test_a_partial_or_errored_run_saves_nothing_and_says_so(project):
@@ -74,10 +74,10 @@ def test_recorded_answers_have_no_latency_to_pass_a_gate_with(project):
     project.run(BENCHMARK, answers, "--rag-gate=p95(latency)<=2").agrees("failed")
 
 
-def test_a_bad_baseline_is_refused_before_any_call(project, either_way):
+def test_a_bad_baseline_is_rejected_before_any_call(project, either_way):
     content = saved(project)
     (project.path / "base.json").write_bytes(content[:-40])
-    project.run(BENCHMARK, AGAINST, *either_way).refuses("base.json")
+    project.run(BENCHMARK, AGAINST, *either_way).rejects("base.json")
     assert quiz.calls(project) == []
     assert not (project.path / "rag-report/report.json").exists()
 

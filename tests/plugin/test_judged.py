@@ -44,7 +44,7 @@ def test_not_slow_needs_no_judge_and_leaves_its_gate_unevaluated(project):
     run = project.run(*JUDGED, *gates, "-m", "not slow").agrees("incomplete")
     assert [gate["verdict"] for gate in run.gates.values()] == ["passed", "skipped"]
     quiz.calls(project)
-    project.run(*JUDGED).refuses("--rag-judge")
+    project.run(*JUDGED).rejects("--rag-judge")
     assert quiz.calls(project) == []
 
 
@@ -81,7 +81,7 @@ def test_the_judge_and_the_system_overlap(project, judge):
     assert judge.most_in_flight == 2
 
 
-def test_a_rejected_key_ends_the_run_and_its_replies_can_be_resumed(project, judge):
+def test_a_rejected_key_ends_the_run_and_its_responses_can_be_resumed(project, judge):
     quiz.prepare(project, 30)
     judge.replies = [error(401, "Incorrect API key")]
     project.run(*JUDGED, "--rag-max-errors=100%").agrees("failed")
@@ -96,7 +96,7 @@ def test_another_judge_can_not_be_compared_with_the_baseline(project, judge):
     project.run(*JUDGED, "--rag-save-baseline=base.json").agrees("passed")
     quiz.calls(project)
     for change in ("--rag-judge=other", "--rag-judge-option=temperature=1"):
-        project.run(BENCHMARK, "--rag-baseline=base.json", change).refuses("correctness")
+        project.run(BENCHMARK, "--rag-baseline=base.json", change).rejects("correctness")
     assert quiz.calls(project) == []
 
 

@@ -85,7 +85,7 @@ def test_thresholds_hold_for_a_test_that_takes_only_the_case(project):
     assert quiz.statuses(project.run().agrees("failed")) == ["missed"]
 
 
-def test_the_body_does_not_run_without_a_reply(project):
+def test_the_body_does_not_run_without_a_response(project):
     quiz.prepare(project, 2, "if n: raise OSError")
     marked(project, "benchmark='golden.jsonl', max_errors=1", "assert rag_result.answer")
     assert quiz.statuses(project.run().agrees("passed")) == ["passed", "errored"]
@@ -156,14 +156,14 @@ def test_an_xfail_mark_can_not_turn_a_failed_verdict_green(project):
         ("'golden.jsonl')\n@pytest.mark.rag('demo'", "rag_result", "only one would run"),
     ],
 )
-def test_a_bad_marker_is_refused(project, settings, parameters, message):
+def test_a_bad_marker_is_rejected(project, settings, parameters, message):
     quiz.prepare(project)
     marked(project, settings, parameters=parameters)
-    project.run().refuses(message)
+    project.run().rejects(message)
     assert quiz.calls(project) == []
 
 
-def test_a_marked_unittest_case_is_refused_and_not_passed_over(project):
+def test_a_marked_unittest_case_is_rejected_and_not_passed_over(project):
     source = """
         import pytest, unittest
         @pytest.mark.rag("demo", threshold="em=1")
@@ -171,10 +171,10 @@ def test_a_marked_unittest_case_is_refused_and_not_passed_over(project):
             def test_bot(self): pass
     """
     project.write("test_bot.py", source)
-    project.run().refuses("unittest.TestCase")
+    project.run().rejects("unittest.TestCase")
 
 
-def test_a_bad_marker_is_refused_by_workers_too(project):
+def test_a_bad_marker_is_rejected_by_workers_too(project):
     quiz.prepare(project)
     marked(project, "benchmark='golden.jsonl', metric='f2'")
-    project.run("-n", "2").refuses("no metric 'f2'")
+    project.run("-n", "2").rejects("no metric 'f2'")

@@ -44,7 +44,7 @@ def test_every_field_is_masked_and_the_baseline_still_pairs(project, either_way)
     run = project.run(BENCHMARK, metrics, "--rag-save-baseline=base.json", *either_way)
     assert leaks(project, run.agrees("passed")) == []
     run = project.run(BENCHMARK, metrics, "--rag-baseline=base.json", "--rag-threshold=f1=0")
-    run.refuses("has no f1 scores")
+    run.rejects("has no f1 scores")
     run = project.run(BENCHMARK, metrics, "--rag-baseline=base.json").agrees("passed")
     assert (run.suite["comparison"]["paired"], len(run.gates)) == (8, 3)
     project.write("stop", "")
@@ -73,7 +73,7 @@ def test_errors_and_skips_are_masked_before_they_are_cut(project, either_way):
     assert run.cases["c0"]["skipped"] == "no quota for [redacted]"
 
 
-def test_a_tests_body_sees_the_real_reply_and_its_failure_is_masked(project):
+def test_a_tests_body_sees_the_real_response_and_its_failure_is_masked(project):
     quiz.prepare(project, 1, "return 'x' * 500 + os.environ['WIKI_API_KEY']")
     source = """
         import os, pytest
@@ -85,7 +85,7 @@ def test_a_tests_body_sees_the_real_reply_and_its_failure_is_masked(project):
     assert leaks(project, project.run(BENCHMARK, "--showlocals").agrees("failed")) == []
 
 
-def test_a_resumed_reply_scores_the_same_where_the_gold_holds_the_secret(project):
+def test_a_resumed_response_scores_the_same_where_the_gold_holds_the_secret(project):
     body = "if n == 2 and Path('stop').exists(): raise OSError\n"
     body += "return Response('', [Context('', os.environ['WIKI_API_KEY'])])"
     quiz.prepare(project, 3, body, doc_ids=lambda n: [KEY])

@@ -54,7 +54,7 @@ def test_a_run_without_the_plugin_leaves_the_report_even_if_it_fails(project):
 def test_a_report_that_was_to_be_read_stays_without_its_pages(project):
     quiz.prepare(project, 1)
     project.run(BENCHMARK).agrees("passed")
-    project.run(BENCHMARK, "--rag-baseline=rag-report/report.json", "--rag-limit=0").refuses()
+    project.run(BENCHMARK, "--rag-baseline=rag-report/report.json", "--rag-limit=0").rejects()
     assert left(project) == {"report.json"}
 
 

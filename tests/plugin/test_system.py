@@ -72,9 +72,9 @@ def test_an_attribute_named_index_is_not_taken_for_the_method(project):
         (["answer = print"], "function", ["--rag-concurrency=2"], 'scope="session"'),
     ],
 )
-def test_a_system_that_can_not_work_is_refused(project, methods, scope, arguments, message):
+def test_a_system_that_can_not_work_is_rejected(project, methods, scope, arguments, message):
     with_class(project, methods, scope=scope)
-    project.run(BENCHMARK, *arguments).refuses(message)
+    project.run(BENCHMARK, *arguments).rejects(message)
 
 
 def test_a_function_scoped_system_is_made_for_each_case(project):
@@ -126,9 +126,9 @@ def test_the_timeout_covers_reading_a_stream(project):
     assert "no response within" in run.cases["c0"]["error"]
 
 
-def test_bm25_is_refused_a_benchmark_with_nothing_to_search(project):
+def test_bm25_is_rejected_a_benchmark_with_nothing_to_search(project):
     project.rows(quiz.rows(1))
-    project.run(BENCHMARK, "--rag-system=bm25").refuses("--rag-corpus")
+    project.run(BENCHMARK, "--rag-system=bm25").rejects("--rag-corpus")
 
 
 def test_retries_follow_an_exception_and_never_a_low_score(project):
@@ -144,7 +144,7 @@ def test_retries_follow_an_exception_and_never_a_low_score(project):
     assert quiz.calls(project) == [0, 0, 0, 1, 2, 2, 2, 3]
 
 
-def test_what_a_reply_holds_travels_as_data(project, either_way):
+def test_what_a_response_holds_travels_as_data(project, either_way):
     body = """
         import numpy
         metadata = {"own": Own(), "nan": float("nan"), "steps": [1]}

@@ -55,7 +55,7 @@ def test_nothing_excuses_a_must_pass_case(project, either_way):
     rules = ("--rag-threshold=em=1", "--rag-gate=pass_rate>=0.1")
     run = project.run(BENCHMARK, *rules, *either_way).agrees("failed")
     assert (run.junit["test_rag[c0]"], run.junit["test_rag[c1]"]) == ("skipped", "failure")
-    project.run(BENCHMARK).refuses("must_pass")
+    project.run(BENCHMARK).rejects("must_pass")
 
 
 def test_a_system_error_scores_worst_and_fails(project, either_way):
@@ -142,12 +142,12 @@ def test_a_case_without_gold_is_null_and_goes_on(project, either_way):
 
 def test_a_rule_that_applies_to_no_case_is_an_error(project, either_way):
     quiz.prepare(project)
-    project.run(BENCHMARK, "--rag-gate=recall@5>=0.5", *either_way).refuses("applies to no case")
+    project.run(BENCHMARK, "--rag-gate=recall@5>=0.5", *either_way).rejects("applies to no case")
     assert quiz.calls(project) == []
     project.run(BENCHMARK, "--rag-threshold=tokens=100").agrees("failed")
 
 
-def test_an_empty_reply_scores_zero_and_goes_on(project, either_way):
+def test_an_empty_response_scores_zero_and_goes_on(project, either_way):
     quiz.prepare(project, 2, "return ''", doc_ids=lambda n: ["d"])
     run = project.run(BENCHMARK, "--rag-metric=f1,recall@5", *either_way).agrees("passed")
     assert [metric["mean"] for metric in run.suite["metrics"].values()] == [0, 0]

@@ -357,11 +357,11 @@ def test_a_hung_thread_of_an_async_system_can_not_delay_exit():
 
 
 @pytest.mark.parametrize("given", [None, "", [{"question": "q"}]], ids=repr)
-def test_evaluate_refuses_what_names_no_benchmark(project, given):
+def test_evaluate_rejects_what_names_no_benchmark(project, given):
     with pytest.raises(pytest_rag.UsageError, match="name or a file's path"):
         pytest_rag.evaluate("bm25", given)
 
 
-def test_evaluate_refuses_an_unknown_setting(project):
+def test_evaluate_rejects_an_unknown_setting(project):
     with pytest.raises(pytest_rag.UsageError, match="Did you mean 'threshold'"):
         pytest_rag.evaluate("bm25", "demo", thresholds="f1=1")

@@ -46,7 +46,7 @@ def stopped(project):
     quiz.calls(project)
 
 
-def test_replies_cross_runs_only_with_resume_and_only_once(project):
+def test_responses_cross_runs_only_with_resume_and_only_once(project):
     stopped(project)
     project.run(BENCHMARK, "--rag-resume")
     assert quiz.calls(project) == [3, 4, 5]
@@ -57,11 +57,11 @@ def test_replies_cross_runs_only_with_resume_and_only_once(project):
     assert quiz.calls(project) == list(range(6))
 
 
-def test_a_refusal_says_what_differs_and_loses_nothing(project):
+def test_a_rejection_says_what_differs_and_loses_nothing(project):
     stopped(project)
-    project.run(BENCHMARK, "--rag-resume", "--rag-limit=5").refuses("the data")
-    project.run(BENCHMARK, "--rag-resume", "--rag-metric=em").refuses("the metrics")
-    project.run(BENCHMARK, "--rag-metric=typo").refuses("typo")
+    project.run(BENCHMARK, "--rag-resume", "--rag-limit=5").rejects("the data")
+    project.run(BENCHMARK, "--rag-resume", "--rag-metric=em").rejects("the metrics")
+    project.run(BENCHMARK, "--rag-metric=typo").rejects("typo")
     project.run(BENCHMARK, "--collect-only")
     project.run(BENCHMARK, "--rag-resume", "--rag-concurrency=2").agrees("passed")
     assert quiz.calls(project) == [3, 4, 5]
@@ -73,10 +73,10 @@ def test_changed_code_is_not_resumed(project, what):
         subprocess.run(["git", "init", "-q"], cwd=project.path, check=True)
     stopped(project)
     quiz.system(project, "return 'changed'")
-    project.run(BENCHMARK, "--rag-resume").refuses(what)
+    project.run(BENCHMARK, "--rag-resume").rejects(what)
 
 
-def test_a_full_disk_damages_no_baseline_or_report_and_loses_no_reply(project, monkeypatch):
+def test_a_full_disk_damages_no_baseline_or_report_and_loses_no_response(project, monkeypatch):
     quiz.prepare(project, 4)
     first = project.run(BENCHMARK, "--rag-save-baseline=base.json").report
     baseline = (project.path / "base.json").read_bytes()
@@ -89,7 +89,7 @@ def test_a_full_disk_damages_no_baseline_or_report_and_loses_no_reply(project, m
 
     with monkeypatch.context() as patch:
         patch.setattr(files.Path, "replace", full)
-        project.run(BENCHMARK, "--rag-save-baseline=base.json").refuses("No space left")
+        project.run(BENCHMARK, "--rag-save-baseline=base.json").rejects("No space left")
     assert (project.path / "base.json").read_bytes() == baseline
     assert first["run"]["id"] in (project.path / "rag-report/previous.json").read_text()
     assert not list(project.path.rglob("*.tmp"))
@@ -98,9 +98,9 @@ def test_a_full_disk_damages_no_baseline_or_report_and_loses_no_reply(project, m
     assert quiz.calls(project) == []
 
 
-def test_a_cache_that_can_not_be_written_is_refused_before_any_call(project):
+def test_a_cache_that_can_not_be_written_is_rejected_before_any_call(project):
     quiz.prepare(project)
-    project.run(BENCHMARK, "--rag-cache-dir=golden.jsonl/cache").refuses("--rag-cache-dir")
+    project.run(BENCHMARK, "--rag-cache-dir=golden.jsonl/cache").rejects("--rag-cache-dir")
     assert quiz.calls(project) == []
 
 
@@ -133,7 +133,7 @@ def test_after_an_outage_only_the_cases_that_failed_are_asked(project, failure, 
 
 
 @pytest.mark.parametrize(("flags", "left"), [(["--rag-resume"], [4]), ([], [4, 5])], ids=str)
-def test_trying_one_case_costs_none_of_the_other_replies(project, flags, left):
+def test_trying_one_case_costs_none_of_the_other_responses(project, flags, left):
     after_an_outage(project)
     project.run(BENCHMARK, "-k", "c5", *flags).agrees("passed")
     assert quiz.calls(project) == [5]
@@ -141,7 +141,7 @@ def test_trying_one_case_costs_none_of_the_other_replies(project, flags, left):
     assert quiz.calls(project) == left
 
 
-def test_a_trial_with_other_settings_costs_no_reply(project):
+def test_a_trial_with_other_settings_costs_no_response(project):
     after_an_outage(project)
     project.run(BENCHMARK, "--rag-limit=2").agrees("passed")
     quiz.calls(project)
@@ -185,7 +185,7 @@ def test_a_changed_env_file_is_not_resumed_but_a_new_key_is(project, monkeypatch
     (project.path / "stop").unlink()
     quiz.calls(project)
     project.write(name, "BOT_MODEL=large\nBOT_API_KEY=expired\nPROMPT_KEY=v2")
-    project.run(BENCHMARK, "--rag-resume", *flags).refuses("the env file")
+    project.run(BENCHMARK, "--rag-resume", *flags).rejects("the env file")
     project.write(name, "BOT_MODEL=large\nBOT_API_KEY=renewed")
     project.run(BENCHMARK, "--rag-resume", *flags).agrees("passed")
     assert quiz.calls(project) == [3, 4, 5]

@@ -93,19 +93,19 @@ def bad_project(project):
 @pytest.mark.parametrize(("arguments", "message"), BAD_INPUT)
 def test_bad_input_is_rejected_before_any_call(project, arguments, message):
     bad_project(project)
-    project.run(*arguments).refuses(message)
+    project.run(*arguments).rejects(message)
     assert quiz.calls(project) == []
 
 
 @pytest.mark.parametrize(("arguments", "message"), [BAD_INPUT[at] for at in (0, 2, 3, 4, 5, -1)])
 def test_bad_input_is_rejected_once_with_workers(project, arguments, message):
     bad_project(project)
-    assert project.run(*arguments, "-n", "2").refuses(message).output.count("ERROR") == 1
+    assert project.run(*arguments, "-n", "2").rejects(message).output.count("ERROR") == 1
 
 
 def test_with_no_system_the_message_has_a_conftest_that_works(project, either_way):
     project.rows(quiz.rows(1))
-    output = project.run(BENCHMARK, *either_way).refuses("no system").output
+    output = project.run(BENCHMARK, *either_way).rejects("no system").output
     project.write("conftest.py", output[output.index("    import pytest") :])
     project.run(BENCHMARK).agrees("passed")
 
@@ -113,7 +113,7 @@ def test_with_no_system_the_message_has_a_conftest_that_works(project, either_wa
 def test_a_misspelled_variable_is_rejected(project, monkeypatch):
     quiz.prepare(project)
     monkeypatch.setenv("PYTEST_RAG_TRESHOLD", "f1=0.6")
-    project.run(BENCHMARK).refuses("Did you mean PYTEST_RAG_THRESHOLD?")
+    project.run(BENCHMARK).rejects("Did you mean PYTEST_RAG_THRESHOLD?")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_misspelled_variable_is_rejected(project, monkeypatch):
 )
 def test_a_misspelled_config_key_is_rejected(project, key, meant):
     project.write("pytest.ini", f"[pytest]\n{key} = f1=0.6\n")
-    project.run().refuses(f"{key} in pytest.ini", f"Did you mean {meant}?")
+    project.run().rejects(f"{key} in pytest.ini", f"Did you mean {meant}?")
 
 
 def test_a_config_key_of_the_projects_own_is_left_alone(project):
@@ -134,7 +134,7 @@ def test_a_config_key_of_the_projects_own_is_left_alone(project):
 def test_a_rejected_run_leaves_no_earlier_verdict(project, mistake):
     project.write("pytest.ini", "[pytest]\nrag_benchmark = demo\n")
     earlier = project.write("rag-report/report.json", "earlier")
-    project.run(mistake).refuses()
+    project.run(mistake).rejects()
     assert not earlier.exists()
     assert earlier.with_name("previous.json").read_text() == "earlier"
 
@@ -146,7 +146,7 @@ def test_other_tests_do_not_wait_for_the_configs_benchmark(project):
 
 
 def test_a_bad_address_is_shown_without_its_password(project):
-    run = project.run(BENCHMARK, "--rag-judge-url=htp://me:hunter2@localhost").refuses("judge-url")
+    run = project.run(BENCHMARK, "--rag-judge-url=htp://me:hunter2@localhost").rejects("judge-url")
     assert "hunter2" not in run.output
 
 

@@ -16,7 +16,7 @@ def worker(open_store):
     return begin
 
 
-def test_a_reply_belongs_to_a_suite_a_case_and_a_repeat(worker):
+def test_a_response_belongs_to_a_suite_a_case_and_a_repeat(worker):
     replies = worker("one")
     replies.put("a", 0, "old")
     replies.put("a", 0, "Łódź")
@@ -25,7 +25,7 @@ def test_a_reply_belongs_to_a_suite_a_case_and_a_repeat(worker):
     assert worker("one", suite="other").get("a", 0) is None
 
 
-def test_resuming_adopts_the_replies_however_often_the_run_is_killed(worker):
+def test_resuming_adopts_the_responses_however_often_the_run_is_killed(worker):
     worker("one").put("a", 0, "first")
     worker("two", resume=True).put("b", 0, "second")
     third = worker("three", resume=True)
@@ -40,7 +40,7 @@ def test_a_late_worker_joins_its_run_and_drops_nothing(worker, resume):
     assert (late.get("a", 0), late.get("z", 0)) == ("reply", "earlier" if resume else None)
 
 
-def test_a_fresh_run_drops_only_its_own_suite_s_replies(worker, store):
+def test_a_fresh_run_drops_only_its_own_suite_s_responses(worker, store):
     worker("one").put("a", 0, "stale")
     worker("one", suite="other").put("a", 0, "kept")
     worker("two")
@@ -72,7 +72,7 @@ def test_a_finished_run_is_never_resumed(worker, store):
 
 
 @pytest.mark.parametrize("resume", [False, True])
-def test_two_runs_at_once_are_never_served_each_other_s_replies(worker, store, resume):
+def test_two_runs_at_once_are_never_served_each_other_s_responses(worker, store, resume):
     one, two = worker("one"), worker("two", resume)
     one.put("a", 0, "of one")
     two.put("b", 0, "of two")
@@ -83,7 +83,7 @@ def test_two_runs_at_once_are_never_served_each_other_s_replies(worker, store, r
     assert (third.get("a", 0), third.get("b", 0)) == (None, "of two")
 
 
-def test_abandoned_replies_expire(worker, store):
+def test_abandoned_responses_expire(worker, store):
     worker("one", suite="renamed").put("a", 0, "reply")
     store.change("UPDATE sittings SET started = started - ?", [KEPT_FOR + 1])
     worker("two")

@@ -107,7 +107,7 @@ class Run:
         assert verdict.upper() in self.output
         return self
 
-    def refuses(self, *phrases):
+    def rejects(self, *phrases):
         """Exit 4, with a message that holds the phrases and no traceback."""
         assert self.exit == pytest.ExitCode.USAGE_ERROR, self.output
         for phrase in phrases:

@@ -8,7 +8,7 @@ from pytest_rag.model.comparison import CaseChange, Comparison, MetricChange
 from pytest_rag.model.report import Estimate, Report, Slice, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.reports import phrases
-from pytest_rag.verdict import status as excuses
+from pytest_rag.verdict import status
 
 _VERDICT_ORDER = ("failed", "incomplete", "passed")
 _STATUS_ORDER = ("errored", "failed", "missed", "passed", "not_run")
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
     @property
     def fails(self) -> bool:
-        return excuses.fails(self.case)
+        return status.fails(self.case)
 
     @property
     def cause(self) -> Cause | None:
@@ -95,7 +95,7 @@ def worst_first(suite: Suite, limit: int) -> list[Entry]:
     sign = suite.metrics[metric].sign if metric else 1
 
     def order(case: CaseResult) -> tuple[float, ...]:
-        fails, value = excuses.fails(case), _value(case, metric)
+        fails, value = status.fails(case), _value(case, metric)
         return (
             not (case.id in places if regressed else fails),
             places.get(case.id, math.inf),

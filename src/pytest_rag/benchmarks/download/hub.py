@@ -13,8 +13,7 @@ from pytest_rag.base.files import replacing
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.definition import DataRequest, Edition, Source
 from pytest_rag.benchmarks.download import Download, hub_client, hub_files
-from pytest_rag.benchmarks.download import cache as downloads
-from pytest_rag.benchmarks.download.cache import cache_folder
+from pytest_rag.benchmarks.download.cache import USE_A_COPY, cache_folder, locked, obtain
 from pytest_rag.benchmarks.download.locating import pick_split, unzip_if_needed
 from pytest_rag.benchmarks.download.transfers import TransferFailure
 from pytest_rag.model.base import digest
@@ -93,7 +92,7 @@ def _source(
     split, paths = choose(listing.paths(), listing.configs)
     wanted = [Download(path=path, repository=repository, revision=listing.sha) for path in paths]
     edition = Edition(split, version=listing.sha, licence=one_line(licence or ""))
-    files = [downloads.obtain(each, cache, owner, edition.licence) for each in wanted]
+    files = [obtain(each, cache, owner, edition.licence) for each in wanted]
     return Source(edition, files, files)
 
 
@@ -101,7 +100,7 @@ def _listing(repository: str, revision: str, cache: Path) -> _Listing:
     """Kept once it is known, so that every worker and every later run reads the same commit."""
     kept = cache / digest([repository, revision]) / "listing-1.json"
     if not kept.is_file():
-        with downloads.locked(kept):
+        with locked(kept):
             if not kept.is_file():
                 answer = _ask(repository, revision)
                 with replacing(kept) as stream:
@@ -112,7 +111,7 @@ def _listing(repository: str, revision: str, cache: Path) -> _Listing:
         kept.unlink(missing_ok=True)
         raise UsageError(
             f"The hub's list of the files of hf:{repository} can't be read. Check HF_ENDPOINT, "
-            f"then run again. {downloads.USE_A_COPY}"
+            f"then run again. {USE_A_COPY}"
         ) from error
 
 
@@ -121,5 +120,5 @@ def _ask(repository: str, revision: str) -> str:
         return hub_client.asking(lambda: hub_client.listing(repository, revision))
     except TransferFailure as failure:
         raise UsageError(
-            f"Can't list the files of hf:{repository} {failure}. {downloads.USE_A_COPY}"
+            f"Can't list the files of hf:{repository} {failure}. {USE_A_COPY}"
         ) from failure

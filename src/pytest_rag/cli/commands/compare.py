@@ -73,20 +73,24 @@ def _results(path: Path) -> tuple[list[Suite], RunInfo]:
 
 def _under_options(suite: Suite, options: argparse.Namespace) -> Suite:
     rules = suite.rules
-    chosen = [name for text in _given(options, "metric") for name in _spelt(text, suite)]
+    chosen = [name for text in _given(options, "metric") for name in _canonical_names(text, suite)]
     changes: dict[str, Any] = {
         "baseline": options.old.as_posix(),
         "allow_partial": rules.allow_partial or options.allow_partial,
         "named_metrics": rules.named_metrics + chosen,
         "chosen_metrics": rules.chosen_metrics + chosen,
         "tolerances": rules.tolerances
-        | {n: drop for text, drop in _given(options, "tolerance") for n in _spelt(text, suite)},
+        | {
+            n: drop
+            for text, drop in _given(options, "tolerance")
+            for n in _canonical_names(text, suite)
+        },
     }
     for setting, stored in (("threshold", rules.thresholds), ("gate", rules.gates)):
         added = [
             rule.model_copy(update={"metric": name})
             for rule in _given(options, setting)
-            for name in _spelt(rule.metric, suite)
+            for name in _canonical_names(rule.metric, suite)
         ]
         changes[f"{setting}s"] = list({str(rule): rule for rule in [*stored, *added]}.values())
         if setting == "threshold":
@@ -108,7 +112,7 @@ def _given(options: argparse.Namespace, setting: str) -> list[Any]:
         raise UsageError(f"--{setting} can't be {given!r}: {str(error).rstrip('.')}.") from None
 
 
-def _spelt(text: str, suite: Suite) -> list[str]:
+def _canonical_names(text: str, suite: Suite) -> list[str]:
     """The suite's own spelling of each metric that the text names."""
     spec = parse_spec(text)
     known = {name.casefold(): name for name in (*suite.metrics, PASS_RATE, NEW_MISSES)}
