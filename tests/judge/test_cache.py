@@ -171,6 +171,21 @@ def test_another_process_holds_up_only_its_own_request_and_only_while_it_lives(b
     assert same.result()[1].calls == 1
 
 
+def test_a_process_that_never_finishes_is_not_waited_for_for_ever(bench, monkeypatch):
+    lock = judgements.Judgements.lock
+    monkeypatch.setattr(
+        judgements.Judgements, "lock", lambda self, key, patience: lock(self, key, 0.1)
+    )
+    judge = bench.judge([HANG, GOOD], run="other")
+    with start_worker(bench, 1) as worker:
+        try:
+            bench.server.wait_for(1)
+            assert ask(judge, "0")[1].calls == 1
+            assert (worker.poll(), len(bench.requests)) == (None, 2)
+        finally:
+            worker.kill()
+
+
 def test_a_killed_worker_loses_only_the_request_in_flight(bench, tmp_path):
     survivor = bench.judge([GOOD] * 7 + [HANG, GOOD])
     ask(survivor, "before")

@@ -1,7 +1,9 @@
 import logging
 import re
+import sqlite3
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
@@ -362,3 +364,14 @@ def test_any_object_like_that_client_will_do(bench):
     client = SimpleNamespace(chat=SimpleNamespace(completions=SimpleNamespace(create=create)))
     verdict, usage = ask(bench.judge(url=None, client=client))
     assert (verdict.reason, usage.input_tokens) == ("judge", None)
+
+
+def test_a_user_s_client_is_called_on_the_thread_that_asks(bench):
+    def create(**_):
+        (reason,) = database.execute("SELECT 'from SQLite'").fetchone()
+        content = f'{{"score": 1, "reason": "{reason}"}}'
+        return {"choices": [{"message": {"content": content}}]}
+
+    client = SimpleNamespace(chat=SimpleNamespace(completions=SimpleNamespace(create=create)))
+    with closing(sqlite3.connect(":memory:")) as database:
+        assert ask(bench.judge(url=None, client=client))[0].reason == "from SQLite"

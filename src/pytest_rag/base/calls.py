@@ -18,6 +18,7 @@ from concurrent import futures
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from functools import cache, partial
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pytest_rag.base.threads import in_thread
@@ -31,6 +32,12 @@ _ALARM_REPEATS_EVERY = 0.5
 _OWN_LOOP = "pytest-rag loop"
 _loop_lock = threading.Lock()
 _loops_below = contextvars.ContextVar("loops_below", default=0)
+_Inbox = SimpleQueue[Callable[[], object] | None]
+_waiting_thread: contextvars.ContextVar[_Inbox | None] = contextvars.ContextVar(
+    "waiting", default=None
+)
+# Out of the reach of freezegun, under which the loop's timers would never be due.
+_real_clock = partial(time.monotonic)
 
 
 class Timeout(BaseException):
@@ -50,9 +57,15 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
 
 def start(coroutine: Coroutine[Any, Any, T], here: bool = False) -> Future[T]:
     """Start it on the package's loop or, if `here` is set, run it to its end on this thread."""
-    if not here:
-        return _schedule(coroutine, _OWN_LOOP)
-    future: Future[T] = Future()
+    return _run_into(Future(), coroutine) if here else _schedule(coroutine, _OWN_LOOP)
+
+
+def start_loop() -> None:
+    """Ahead of its first use: a loop needs a socket, which a plugin may forbid during tests."""
+    _loop(_OWN_LOOP)
+
+
+def _run_into(future: Future[T], coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     try:
         future.set_result(run(coroutine))
     except BaseException as error:  # noqa: BLE001 - raised again by whoever waits
@@ -61,8 +74,23 @@ def start(coroutine: Coroutine[Any, Any, T], here: bool = False) -> Future[T]:
 
 
 async def on_loop(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Await a coroutine that uses asyncio itself, also from one that `run` is running."""
-    return await (coroutine if _is_on_own_loop() else _wait_or_cancel(start(coroutine), None))
+    """Await a coroutine that uses asyncio itself, also from one that `run` is running.
+
+    In that case, its calls to a user's code still happen on this thread.
+    """
+    if _is_on_own_loop():
+        return await coroutine
+    inbox: _Inbox = SimpleQueue()
+    token = _waiting_thread.set(inbox)
+    future = start(coroutine)
+    _waiting_thread.reset(token)
+    future.add_done_callback(lambda _: inbox.put(None))
+    try:
+        while work := inbox.get():
+            work()
+        return future.result()
+    finally:
+        future.cancel()
 
 
 async def wait(future: Future[T], timeout: float | None = None) -> T:
@@ -82,31 +110,31 @@ async def call(function: Callable[[], T | Awaitable[T]], timeout: float | None =
 
 
 async def timed_call(
-    function: Callable[[], T | Awaitable[T]], timeout: float | None = None
+    function: Callable[[], T | Awaitable[T]], timeout: float | None = None, pool: str = ""
 ) -> tuple[T, float]:
     """Also give the seconds that it took, without the time spent in our own queues."""
     result: Any
+    if _is_on_own_loop() and (inbox := _waiting_thread.get()):
+        handed_back: Future[tuple[T, float]] = Future()
+        inbox.put(lambda: _run_into(handed_back, timed_call(function, timeout)))
+        return await wait(handed_back)
     if _is_on_own_loop() and inspect.iscoroutinefunction(function):
         result, seconds = function(), 0.0
     elif _is_on_own_loop() or (timeout is not None and not _can_set_alarm()):
-        result, seconds = await wait(in_thread(partial(_timed, function)), timeout)
+        result, seconds = await wait(in_thread(partial(_timed, function), pool), timeout)
     else:
         result, seconds = _timed(function) if timeout is None else _under_alarm(function, timeout)
     if inspect.isawaitable(result):
         # A coroutine that calls `score` blocks its loop, so an async metric needs another one.
         future = _schedule(_timed_await(result), f"pytest-rag user loop {_loops_below.get()}")
-        result, more = await _wait_or_cancel(future, timeout and timeout - seconds)
+        try:
+            result, more = await wait(future, timeout and timeout - seconds)
+        finally:
+            future.cancel()
         seconds += more
     if timeout is not None and seconds > timeout:
         raise Timeout
     return result, seconds
-
-
-async def _wait_or_cancel(future: Future[T], timeout: float | None) -> T:
-    try:
-        return await wait(future, timeout)
-    finally:
-        future.cancel()
 
 
 def _timed(function: Callable[[], T]) -> tuple[T, float]:
@@ -166,8 +194,7 @@ def _schedule(awaitable: Awaitable[T], loop_name: str) -> Future[T]:
     import asyncio
 
     future: Future[T] = Future()
-    with _loop_lock:
-        loop = _event_loop(os.getpid(), loop_name)
+    loop = _loop(loop_name)
 
     async def deliver() -> None:
         task = asyncio.current_task()
@@ -187,8 +214,13 @@ def _schedule(awaitable: Awaitable[T], loop_name: str) -> Future[T]:
     return future
 
 
+def _loop(name: str) -> asyncio.AbstractEventLoop:
+    with _loop_lock:
+        return _new_loop(os.getpid(), name)
+
+
 @cache
-def _event_loop(process: int, name: str) -> asyncio.AbstractEventLoop:
+def _new_loop(process: int, name: str) -> asyncio.AbstractEventLoop:
     """A loop lives as long as its process, since async clients bind to the first that they meet."""
     import asyncio
 
@@ -196,9 +228,11 @@ def _event_loop(process: int, name: str) -> asyncio.AbstractEventLoop:
         """For asyncio.to_thread, whose own pool is small and waits at exit for hung threads."""
 
         def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-            return in_thread(partial(function, *args, **kwargs))
+            return in_thread(partial(function, *args, **kwargs), name)
 
     loop = asyncio.new_event_loop()
     loop.set_default_executor(Daemons())
+    if name == _OWN_LOOP:
+        vars(loop)["time"] = _real_clock
     threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
     return loop

@@ -14,7 +14,7 @@ from pytest_rag.base.text import well_formed
 from pytest_rag.base.threads import in_thread
 from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.judge.endpoint import Endpoint, JudgeOptions, find_endpoint
-from pytest_rag.judge.errors import NO_JUDGE
+from pytest_rag.judge.errors import LONGEST_PAUSE, NO_JUDGE
 from pytest_rag.judge.limits import Clock, Limits
 from pytest_rag.judge.reply import M, extract_verdict
 from pytest_rag.judge.request import Dialect, Messages, Question, schema_text
@@ -101,7 +101,7 @@ class Judge:
             # Imports and certificates would block the loop, and a cached run needs neither.
             self._server = in_thread(lambda: self._connect(question.model))
         server = await calls.wait(self._server)
-        async with self._cache.lock(key):
+        async with self._cache.lock(key, patience=3 * self.options.timeout + LONGEST_PAUSE):
             if cached := self._read_cache(key, question):
                 return cached
             verdict, judgement, usage = await server.ask(question)

@@ -17,7 +17,7 @@ NO_JUDGE = (
     'than OpenAI with --rag-judge-url), or leave the metric out with -m "not slow".'
 )
 
-_LONGEST_PAUSE = 120
+LONGEST_PAUSE = 120
 _MOST_SEARCHED = 8000
 _DURATION = re.compile(r"\d+(\.\d*)?")
 _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -145,7 +145,7 @@ def find_error(reply: HttpReply, now: float) -> RequestError | None:
         pause = _pause_in_words(text)
     meanings = (rule.meaning for rule in _RULES if rule.fits(status, text, pause is not None))
     kind, cause = next(meanings, (Kind.REJECTED, "the request was rejected"))
-    if kind not in (Kind.FATAL, Kind.PERMANENT) and (pause or 0) > _LONGEST_PAUSE:
+    if kind not in (Kind.FATAL, Kind.PERMANENT) and (pause or 0) > LONGEST_PAUSE:
         kind, cause = Kind.FATAL, f"the server asks for a wait of {pause:,.0f} s; run again later"
     return RequestError(kind, f"{cause} (HTTP {status})", raw, pause)
 

@@ -75,8 +75,7 @@ class _Http:
         if endpoint.query:
             for name in ("httpx", "httpx._client"):  # Before 0.24, httpx logs to the second.
                 logging.getLogger(name).addFilter(_mask_query)
-        # httpx imports its back end at first use, which must not happen on the shared loop.
-        asyncio.run(self._make_client().aclose())
+        self._make_client()  # The first one imports more, which must not happen on the loop.
 
     async def post(self, body: dict[str, Any], timeout: float) -> HttpReply:
         return await _within(timeout, self._post(body))

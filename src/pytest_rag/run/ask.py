@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import traceback
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,7 @@ from pytest_rag.systems.responses import UnknownShape
 current_call: ContextVar[tuple[Case, int] | None] = ContextVar("current_call", default=None)
 """The case and the repeat, for any code that runs inside a call to the system."""
 
+_POOL = "system"
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
 _LEAST_TIME_TO_READ = 0.05
@@ -56,13 +58,16 @@ class Asker:
 
     async def _try(self, system: System, case: Case, repeat: int) -> Attempt | NoResponse:
         timeout, token = self._settings.timeout, current_call.set((case, repeat))
+        request = system.request(case)
+        if not system.is_async:
+            request = partial(_call_and_read, request, system)
         try:
-            returned, seconds = await calls.timed_call(system.request(case), timeout)
+            returned, seconds = await calls.timed_call(request, timeout, _POOL)
             if isinstance(returned, str | Response):
                 response = system.read(returned)
-            else:  # It may be a stream, and reading it counts as part of the call.
+            else:  # An async call may give a stream, and reading it is part of the call.
                 left = timeout and max(timeout - seconds, _LEAST_TIME_TO_READ)
-                response, more = await calls.timed_call(partial(system.read, returned), left)
+                response, more = await calls.timed_call(partial(system.read, returned), left, _POOL)
                 seconds += more
         except calls.Timeout:
             self.has_timed_out = True
@@ -76,6 +81,12 @@ class Asker:
         # The latency of a recorded answer would be that of a lookup.
         latency = None if self._settings.answers else seconds
         return Attempt(case, response, latency, repeat, has_answer=not system.retrieves_only)
+
+
+def _call_and_read(request: Callable[[], object], system: System) -> object:
+    """In one call, since a lazy result such as a database cursor may be bound to its thread."""
+    returned = request()
+    return returned if isinstance(returned, Awaitable) else system.read(returned)
 
 
 def describe_raise(subject: str, error: BaseException) -> str:

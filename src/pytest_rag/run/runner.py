@@ -132,6 +132,8 @@ class Runner:
             )
         if settings.system:
             self._run.named_system(settings.system)
+        if settings.concurrency > 1 or self.plan.judged:
+            calls.start_loop()
         if not (settings.answers or settings.system == BUILT_IN):  # Those responses are free.
             self._saved = SavedAttempts(self._run, self.plan, is_part)
 
@@ -232,7 +234,8 @@ class Runner:
         return work
 
     def _submit(self, task: Task, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
-        token = current_task.set(task)
+        # A system may call evaluate() itself, and what that prints belongs to the outer task.
+        token = current_task.set(current_task.get() or task)
         try:
             return calls.start(coroutine, here=self.plan.settings.concurrency == 1)
         finally:

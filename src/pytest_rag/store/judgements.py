@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,13 +52,20 @@ class Judgements:
         return self._store.rows("SELECT max(id) FROM judge_replies")[0][0] or 0
 
     @asynccontextmanager
-    async def lock(self, key: str) -> AsyncIterator[None]:
-        """Wait until no other task or process is asking for this reply."""
-        path = self._locks / f"{key}.lock"
+    async def lock(self, key: str, patience: float) -> AsyncIterator[None]:
+        """Wait until no other task or process is asking for this reply.
+
+        That process may be suspended, so give up after `patience` seconds without any new reply.
+        """
+        path, progress, waited = self._locks / f"{key}.lock", None, 0.0
         # Through the store, which reports a folder that can't be written as a usage error.
         while not (held := self._store.use(lambda _: _try_lock(path))):
+            earlier, progress = progress, self.progress()
+            waited = waited + _SECONDS_BETWEEN_TRIES if progress == earlier else 0.0
+            if waited > patience:
+                break
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
-        with held:
+        with held or nullcontext():
             yield
 
     def clean_up(self) -> None:

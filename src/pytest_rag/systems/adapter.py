@@ -42,6 +42,7 @@ class System:
         retrieve = None if needs.answer else _method(target, "retrieve")
         self.retrieves_only = retrieve is not None
         self._ask = retrieve or _answering_method(target)
+        self.is_async = inspect.iscoroutinefunction(self._ask)
         parameters = _parameters(self._ask)
         self._takes_case_id = "case_id" in parameters
         self._arguments: tuple[int, ...] = ()
