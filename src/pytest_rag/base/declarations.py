@@ -3,17 +3,13 @@
 import sys
 from collections.abc import Callable
 from traceback import walk_stack
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
 
-class _Declaration(NamedTuple):
-    value: object
-    is_from_conftest: bool
-
-
-_declarations: dict[tuple[type, str], _Declaration] = {}
+_declarations: dict[tuple[type, str], tuple[object, bool]] = {}
+"""Each value, and whether a conftest declared it."""
 
 
 def declare(name: str, value: object) -> None:
@@ -23,7 +19,7 @@ def declare(name: str, value: object) -> None:
         for frame, _ in walk_stack(sys._getframe())
         if frame.f_code.co_name == "<module>" or frame.f_globals.get("__name__") == "conftest"
     )
-    _declarations[type(value), name] = _Declaration(value, next(callers, None) == "conftest")
+    _declarations[type(value), name] = value, next(callers, None) == "conftest"
 
 
 def declared(kind: type[T]) -> list[T]:
@@ -39,7 +35,7 @@ def begin_run() -> Callable[[], None]:
     before = dict(_declarations)
 
     def end_run() -> None:
-        kept = {key: each for key, each in _declarations.items() if not each.is_from_conftest}
+        kept = {key: (value, False) for key, (value, ends) in _declarations.items() if not ends}
         _declarations.clear()
         _declarations.update(before | kept)
 

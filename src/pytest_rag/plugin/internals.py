@@ -28,8 +28,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _UNEXPECTED = pytest.StashKey[set[str]]()
-# What xdist 3.8 appends under --dist=loadgroup.
-_GROUP_SUFFIX = re.compile(r"(?<=\])@[^\]]*$")
 
 
 def unexpected_packages(config: pytest.Config) -> list[str]:
@@ -304,7 +302,8 @@ def uses_loadgroup(config: pytest.Config) -> bool:
 
 
 def without_group(node_id: str) -> str:
-    return _GROUP_SUFFIX.sub("", node_id)
+    """Without what xdist 3.8 appends under --dist=loadgroup."""
+    return re.sub(r"(?<=\])@[^\]]*$", "", node_id)
 
 
 def xdist_stop_reason(config: pytest.Config) -> str:
