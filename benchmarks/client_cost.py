@@ -89,7 +89,7 @@ def measure_store(store):
     ids = [uuid.uuid4().hex[:16] for _ in range(CASES)]
     replies = SavedResponses(store, "suite")
     replies.begin("run", {}, resume=False)
-    timed("keeping a reply", CASES, lambda: [replies.put(name, 0, "x" * 200) for name in ids])
+    timed("saving a response", CASES, lambda: [replies.put(name, 0, "x" * 200) for name in ids])
     scores = dict.fromkeys(("em", "f1", "match"), Score(0.5))
     cases = [CaseResult(id=name, question="?", status="passed", scores=scores) for name in ids]
     suite = Suite(id="suite", benchmark=BenchmarkInfo(name="made"), cases=cases)
