@@ -34,7 +34,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
-def describe_exception(error: BaseException, width: int) -> str:
+def describe_exception(error: BaseException, width: int = 4000) -> str:
     """The exception's type and message."""
     error = original(error)
     return clip(f"{type(error).__name__}: {error}".removesuffix(": "), width)

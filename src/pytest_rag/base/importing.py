@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from pytest_rag.base.errors import UsageError
+from pytest_rag.base.errors import UsageError, describe_exception
 from pytest_rag.base.text import one_line
 
 T = TypeVar("T")
@@ -27,5 +27,5 @@ def imported(name: str, fix: str, *folders: Path) -> Any:
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:
-        cause = one_line(f"{type(error).__name__}: {error}").rstrip(".")
+        cause = one_line(describe_exception(error)).rstrip(".")
         raise UsageError(f"Can't load {name}: {cause}. {fix}") from error

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, describe_exception, suggest
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks import registry
 from pytest_rag.benchmarks.definition import (
@@ -183,7 +183,7 @@ def _pick(pick: Pick | None, row: Any) -> Any:
 
 
 def _describe(error: Exception) -> str:
-    return one_line(f"{type(error).__name__}: {error}").rstrip(".")
+    return one_line(describe_exception(error)).rstrip(".")
 
 
 def _question(value: object) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from pytest_rag.base.errors import UsageError
+from pytest_rag.base.errors import UsageError, describe_exception
 from pytest_rag.base.text import one_line
 
 T = TypeVar("T")
@@ -53,5 +53,5 @@ def loading(subject: str, fix: str) -> Iterator[None]:
     except UsageError:
         raise
     except Exception as error:
-        cause = one_line(f"{type(error).__name__}: {error}", 300).rstrip(".")
+        cause = one_line(describe_exception(error), 300).rstrip(".")
         raise UsageError(f"Can't load {subject}: {cause}. {fix}") from error

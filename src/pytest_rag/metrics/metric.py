@@ -17,7 +17,6 @@ from pytest_rag.model.spec import Spec, checked_options, parse_spec
 
 # A sum of fractions may land this far outside the range that it has on paper.
 _ROUNDING = 1e-9
-_LONGEST_CAUSE = 4000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +63,7 @@ class Metric(Scorer):
 def _cause(error: BaseException) -> str:
     if isinstance(error, ValidationError) and error.title == "Score":
         return f"it gave {clip(repr(validation_problem(error).given), 80)}, which is not a score"
-    return describe_exception(error, _LONGEST_CAUSE)
+    return describe_exception(error)
 
 
 def bind(text: str, setup: Setup) -> list[Metric]:

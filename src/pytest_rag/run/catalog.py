@@ -12,7 +12,7 @@ from typing import Any
 import pluggy
 
 from pytest_rag import hookspecs
-from pytest_rag.base.errors import UsageError
+from pytest_rag.base.errors import UsageError, describe_exception
 from pytest_rag.benchmarks import registry as benchmark_registry
 from pytest_rag.benchmarks.definition import Benchmark
 from pytest_rag.metrics import registry as metric_registry
@@ -108,7 +108,7 @@ def _import_conftest(path: Path) -> ModuleType:
         spec.loader.exec_module(module)
     except Exception as error:
         raise UsageError(
-            f"Can't import {path} for its metrics and benchmarks: {type(error).__name__}: {error}. "
+            f"Can't import {path} for its metrics and benchmarks: {describe_exception(error)}. "
             "Fix it, or run this command from another folder."
         ) from error
     return module

@@ -3,7 +3,7 @@
 import inspect
 from pathlib import Path
 
-from pytest_rag.base.errors import UsageError, suggest
+from pytest_rag.base.errors import UsageError, describe_exception, suggest
 from pytest_rag.base.importing import imported
 
 BUILT_IN = "bm25"
@@ -27,7 +27,7 @@ def named_system(name: str, root: Path) -> object:
     try:
         return found() if _makes_a_system(found) else found
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
+        cause = describe_exception(error)
         raise UsageError(f"{name}() raised {cause}. Fix it, or name the system itself.") from error
 
 

@@ -52,7 +52,6 @@ def run(options: argparse.Namespace) -> int:
 def _read(
     paths: list[Path], baseline: Path | None, root: Path
 ) -> tuple[list[Suite], dict[str, BaselineSuite], RunInfo]:
-
     found, run_info = merged([(str(path), read_report(path)) for path in paths])
     suites, baselines = [], {}
     for suite in found:

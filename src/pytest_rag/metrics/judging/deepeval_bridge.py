@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pytest_rag.base import calls
+from pytest_rag.base.errors import describe_exception
 from pytest_rag.metrics.definition import Attempt, MetricFailure
 from pytest_rag.metrics.judging.grader import Grader, Reply, no_claims
 from pytest_rag.model.score import JudgeUsage, Score
@@ -88,7 +89,7 @@ def measure(
     try:
         value = metric.measure(test_case, **_accepted(metric.measure, _show_indicator=False))
     except Exception as error:  # noqa: BLE001 - it becomes the score's reason
-        model.failure = model.failure or MetricFailure(f"{type(error).__name__}: {error}")
+        model.failure = model.failure or MetricFailure(describe_exception(error))
     if isinstance(model.failure, MetricFailure):
         usage = JudgeUsage.total([*model.usages, model.failure.usage])
         raise MetricFailure(str(model.failure), usage)
