@@ -9,18 +9,19 @@ _POWER = 0.8
 _STANDARD_ERRORS = 1.645 + 0.842
 
 
-def detectable_total(noise: float, step: float, level: float) -> float:
+def detectable_total(noise: float, step: float, level: float, chance: float = 0.5) -> float:
     """For the paired test at this level, as a total over the cases.
 
     `noise` is the variance of the total. The drop comes from cases that each fall by `step`,
-    which adds to it: total = z * sqrt(noise + step * total).
+    which adds to it: total = z * sqrt(noise + step * total). `chance` is that of one fall, if
+    nothing changed.
     """
     from statistics import NormalDist
 
     z = max(0.0, NormalDist().inv_cdf(_POWER) - NormalDist().inv_cdf(level))
     half = z * z * step / 2
     # With no noise at all, it still takes this many falls in a row, which come at random.
-    fewest = math.ceil(-math.log2(level))
+    fewest = math.ceil(math.log2(level) / math.log2(chance))
     return max(half + math.sqrt(half * half + z * z * noise), (fewest + fewest**0.5) * step)
 
 
