@@ -66,7 +66,7 @@ def test_compare(command, arguments, status, phrase):
     stored("bad.json", suite(BAD))
     stored("partial.json", suite([1, *[ABSENT] * 29]))
     stored("errored.json", suite([FAILED, *GOOD[1:]]))
-    stored("other.json", suite(GOOD, benchmark=BenchmarkInfo(name="other")))
+    stored("other.json", suite(GOOD, benchmark=BenchmarkInfo(name="other", version="1")))
     shard(1)
     found, output = command(f"compare {arguments}")
     assert found == status, output

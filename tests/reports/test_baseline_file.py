@@ -85,7 +85,7 @@ def test_a_file_from_windows_is_read(path):
     [
         (lambda text: text[:200], "truncated.*--rag-save-baseline"),
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n>>>>>>> main\n", "merge-conflict"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "newer.*Upgrade"),
         (lambda text: text.replace('"q1"', '"q0"'), "twice"),
         (lambda text: text.replace('"f1": 1.0', '"f1": 7'), "out of range"),
         (lambda text: text.replace('"f1": 1.0', '"f1": NaN'), "damaged"),

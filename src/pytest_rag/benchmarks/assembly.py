@@ -18,7 +18,7 @@ from pytest_rag.benchmarks.definition import (
     full_name,
 )
 from pytest_rag.model.base import digest
-from pytest_rag.model.case import Case, Query
+from pytest_rag.model.case import Case, generated_id
 from pytest_rag.model.corpus import Corpus, Document
 from pytest_rag.model.dataset import BenchmarkInfo, Dataset
 
@@ -76,11 +76,6 @@ def _skip_left_out(rows: Iterable[Row | LeftOut], reasons: Counter[str]) -> Iter
             reasons[row.reason] += 1
         else:
             yield row
-
-
-def generated_id(query: Query, occurrence: int = 1) -> str:
-    """For a row without an id. It survives sorting the file and adding rows to it."""
-    return digest(query.key)[:12] + (f"-{occurrence}" if occurrence > 1 else "")
 
 
 def assign_ids(rows: Iterable[Row], source: str, notices: list[str]) -> Iterator[Row]:

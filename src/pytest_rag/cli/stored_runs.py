@@ -14,7 +14,9 @@ from pytest_rag.reports.github import annotations
 from pytest_rag.reports.json_file import REPORT_FILE
 from pytest_rag.reports.terminal import summary_lines
 from pytest_rag.run.finish import on_github
+from pytest_rag.run.rescore import with_rescores
 from pytest_rag.verdict.decision import exit_code
+from pytest_rag.verdict.pairing import Pairing
 
 _COLOURS: Mapping[str, str] = {"good": "32", "bad": "31", "warn": "33", "heading": "1"}
 
@@ -24,11 +26,17 @@ def report_file(path: Path) -> Path:
     return path / REPORT_FILE if path.is_dir() else path
 
 
-def baseline_for(suite: Suite, path: Path, stored_id: str) -> BaselineSuite:
-    baseline = Redactor().masked(read_suite(path, stored_id, suite.benchmark))
+def with_baseline(suite: Suite, path: Path, stored_id: str) -> tuple[Suite, BaselineSuite]:
+    """The suite gains the new scores of the baseline's answers, where they are needed."""
+    baseline = Redactor().masked(read_suite(path, stored_id, suite.benchmark, suite.cases))
+    suite = with_rescores(suite, baseline)
+    pairing = Pairing(suite, baseline)
     measured = {name for case in suite.cases for name in case.scores}
-    check_signatures(baseline, {n: m for n, m in suite.metrics.items() if n in measured}, path)
-    return baseline
+    as_stored = {
+        n: m for n, m in suite.metrics.items() if n in measured and not pairing.count_rescored(n)
+    }
+    check_signatures(baseline, as_stored, path, rescores=False)
+    return suite, baseline
 
 
 def with_rules(suite: Suite, **changes: object) -> Suite:

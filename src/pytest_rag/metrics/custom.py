@@ -18,7 +18,14 @@ from pytest_rag.base.calls import call
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.definition import Attempt, Definition, MetricFailure, Scorer, Setup
+from pytest_rag.metrics.definition import (
+    Attempt,
+    Definition,
+    MetricFailure,
+    Scorer,
+    Setup,
+    inputs_among,
+)
 from pytest_rag.metrics.logic import attributes_read, logic_hash
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Context
@@ -165,6 +172,7 @@ def _builder(function: Callable[..., Any], name: str, traits: Scorer) -> Callabl
             lacks=partial(_lacks, _required_gold(parameters)),
             needs_answer="answer" in arguments or "response" in arguments,
             reads=_reads(function, parameters),
+            depends_on=inputs_among(arguments),
         )
 
     # The binder reads a metric's options from the keyword-only parameters of its builder.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
-from pytest_rag.model.score import Family, JudgeUsage, Score
+from pytest_rag.model.score import INPUTS, Family, Input, JudgeUsage, Score
 
 if TYPE_CHECKING:
     from pytest_rag.judge.client import Judge
@@ -54,6 +54,12 @@ class MetricFailure(Exception):
         self.usage = usage
 
 
+def inputs_among(arguments: Collection[str]) -> set[Input]:
+    """What a metric depends on, if it is given these arguments of `pytest_rag.metric`."""
+    gold = {each for each in INPUTS if each in arguments or "case" in arguments} - {"response"}
+    return {*gold, "response"} if {"contexts", "response"} & {*arguments} else gold
+
+
 def lacks_nothing(case: Case) -> str | None:
     return None
 
@@ -83,6 +89,8 @@ class Scorer:
     needs_answer: bool = True
     reads: Collection[str] = ()
     """What else it can't do without, such as "context_texts". calibrate looks for it first."""
+    depends_on: Collection[Input] | None = None
+    """All that its value may depend on, where its family doesn't say. Baselines pair by it."""
     depth: int | None = None
     """How many contexts it reads, where its own cut-off doesn't say."""
     judge_calls: int = 0

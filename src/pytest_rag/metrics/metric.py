@@ -12,11 +12,16 @@ from pytest_rag.base.calls import call
 from pytest_rag.base.errors import Halt, UsageError, describe_exception, suggest, validation_problem
 from pytest_rag.base.text import clip
 from pytest_rag.metrics.definition import Attempt, Definition, MetricFailure, Scorer, Setup
-from pytest_rag.model.score import MetricInfo, Score
+from pytest_rag.model.score import INPUTS, Family, Input, MetricInfo, Score
 from pytest_rag.model.spec import Spec, checked_options, parse_spec
 
 # A sum of fractions may land this far outside the range that it has on paper.
 _ROUNDING = 1e-9
+_USUAL_INPUTS: dict[Family, tuple[Input, ...]] = {
+    "answer": ("expected",),
+    "model": ("expected",),
+    "retrieval": ("evidence", "relevant", "response"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +124,8 @@ def _build(definition: Definition, spec: Spec, setup: Setup) -> Metric:
     defaults = getattr(definition.build, "__kwdefaults__", None) or {}
     chosen = {key: value for key, value in options.items() if defaults.get(key, ...) != value}
     shape = replace(canonical, options={**chosen, **scorer.shaped_by})
+    usual = _USUAL_INPUTS.get(definition.family, INPUTS)
+    inputs = usual if scorer.depends_on is None else scorer.depends_on
     info = MetricInfo(
         signature=f"{shape}|v{definition.version}",
         family=definition.family,
@@ -127,6 +134,7 @@ def _build(definition: Definition, spec: Spec, setup: Setup) -> Metric:
         higher_is_better=scorer.higher_is_better,
         judged=scorer.judge_calls > 0,
         whole_suite=scorer.measure is None,
+        depends_on=tuple(each for each in INPUTS if each in inputs),
     )
     fields: dict[str, Any] = vars(scorer) | {"depth": scorer.depth or setup.cutoff}
     return Metric(name=str(canonical), info=info, **fields)

@@ -7,9 +7,10 @@ from pydantic import Field
 from pytest_rag.model.base import Frozen, digest
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import MetricSummary, Suite
-from pytest_rag.model.result import CaseResult
+from pytest_rag.model.result import CaseResult, OtherAnswer
 from pytest_rag.model.score import MetricInfo, Score
 
+_MOST_REPEATS = 100_000
 _LONGEST_GOLD_KEY = 60
 
 
@@ -26,31 +27,60 @@ def gold_key(gold: str) -> str:
 class BaselineCase(Frozen):
     id: str
     row_hash: str
+    hashes: dict[str, str] = Field(default_factory=dict)
+    """Empty in a row of format 1."""
+    repeats: int = Field(default=1, ge=1, le=_MOST_REPEATS)
     scores: dict[str, float | None]
+    """The means over the repeats."""
+    varied: dict[str, list[float | None]] = Field(default_factory=dict)
+    """Each repeat's score, for the metrics on which they differ."""
     answer: str | None = None
+    abstained: bool | None = None
+    other_answers: list[OtherAnswer] = Field(default_factory=list)
     retrieved: list[str] = Field(default_factory=list)
     gold_ranks: dict[str, int | None] = Field(default_factory=dict)
     corpus: str | None = None
 
     @classmethod
     def of(cls, case: CaseResult, metrics: list[str]) -> BaselineCase:
-        scores = ((name, case.scores.get(name)) for name in metrics)
+        scores = {n: s for n in metrics if (s := case.scores.get(n)) and not s.failed}
         return cls(
             id=case.id,
             row_hash=case.row_hash,
-            scores={name: score.value for name, score in scores if score and not score.failed},
+            hashes=case.hashes,
+            repeats=case.repeats,
+            scores={name: score.value for name, score in scores.items()},
+            varied={n: s.repeats for n, s in scores.items() if s.repeats and len({*s.repeats}) > 1},
             answer=case.answer,
+            abstained=case.abstained,
+            other_answers=case.other_answers,
             retrieved=[each.doc_id for each in case.contexts if each.doc_id is not None],
             gold_ranks={gold_key(gold): rank for gold, rank in sorted(case.gold_ranks.items())},
             corpus=case.corpus,
         )
+
+    @property
+    def may_be_averaged(self) -> bool:
+        """Format 1 kept the mean of the repeats, and not their number."""
+        return not self.hashes and self.repeats == 1
+
+    def each_repeat(self, metric: str) -> list[float | None]:
+        return self.varied.get(metric) or [self.scores.get(metric)] * self.repeats
+
+    def answers(self) -> list[tuple[str | None, bool | None]]:
+        """Each repeat's answer, and whether the system said that it abstained."""
+        others = {n: (o.answer, o.abstained) for o in self.other_answers for n in o.repeats}
+        return [others.get(n, (self.answer, self.abstained)) for n in range(self.repeats)]
 
     def as_result(self) -> CaseResult:
         return CaseResult(
             **self.model_dump(exclude={"scores", "retrieved"}),
             question="",
             status="passed",
-            scores={name: Score(value) for name, value in self.scores.items()},
+            scores={
+                name: Score(value, repeats=self.each_repeat(name) if self.repeats > 1 else None)
+                for name, value in self.scores.items()
+            },
         )
 
 
@@ -59,8 +89,10 @@ class BaselineSuite(Frozen):
     headline: str | None = None
     metrics: dict[str, MetricInfo]
     cases: list[BaselineCase]
+    former_id: str | None = None
+    """What the file that this was read from calls the suite, if that is not today's id."""
     siblings: list[str] = Field(default_factory=list)
-    """The ids of the other suites in the file that this one was read from."""
+    """The ids of the other suites in that file."""
 
     @classmethod
     def of(cls, suite: Suite) -> BaselineSuite:

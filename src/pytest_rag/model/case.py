@@ -1,10 +1,13 @@
 """One row of a benchmark."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field, JsonValue
 
 from pytest_rag.model.base import Frozen, Text, digest
+
+Part = Literal["question", "answerable", "expected", "evidence", "relevant"]
+"""Of a row. `expected` stands for all the gold of the answer."""
 
 
 class Query(NamedTuple):
@@ -20,6 +23,11 @@ class Query(NamedTuple):
     def __str__(self) -> str:
         """As a judge reads it."""
         return self.question
+
+
+def generated_id(query: Query, occurrence: int = 1) -> str:
+    """For a row without an id. It survives sorting the file and adding rows to it."""
+    return digest(query.key)[:12] + (f"-{occurrence}" if occurrence > 1 else "")
 
 
 class Case(Frozen):
@@ -63,3 +71,14 @@ class Case(Frozen):
         return digest(
             [*self.query, self.expected, self.evidence, self.relevant, self.answerable, self.gold]
         )
+
+    def hashes(self) -> dict[str, str]:
+        """One for each part that the row has, so that a baseline can tell what was edited."""
+        parts: dict[Part, object] = {
+            "question": [self.query.key],
+            "answerable": not self.answerable,
+            "expected": (self.expected or self.gold) and [self.expected, self.gold],
+            "evidence": self.grounds,
+            "relevant": self.relevant,
+        }
+        return {part: digest(content)[:8] for part, content in parts.items() if content}

@@ -58,12 +58,16 @@ class Comparison(Frozen):
     added: list[str] = Field(default_factory=list)
     changed: list[str] = Field(default_factory=list)
     removed: list[str] = Field(default_factory=list)
+    rescored: dict[str, int] = Field(default_factory=dict)
+    """For each metric, the cases whose stored answers were scored again."""
+    unpaired: dict[str, int] = Field(default_factory=dict)
+    """For each metric, the paired cases whose stored scores no longer hold and were not renewed."""
     absent_suites: list[str] = Field(default_factory=list)
     """The baseline file's other suites that this run lacks."""
     metrics: list[MetricChange] = Field(default_factory=list)
     slices: list[MetricChange] = Field(default_factory=list)
     worse: list[CaseChange] = Field(default_factory=list)
-    """Worst first."""
+    """The broken ones first, and then worst first."""
     better: list[CaseChange] = Field(default_factory=list)
     causes: dict[Cause, int] = Field(default_factory=dict)
     """Of the cases that got worse."""

@@ -19,6 +19,15 @@ TOLERABLE_ERRORS: tuple[ErrorKind, ...] = ("system", "metric")
 """The kinds that max-errors may allow. The others always fail the run."""
 
 
+class OtherAnswer(Frozen):
+    """What some repeats of a case answered, where that is not the answer that is shown."""
+
+    answer: str | None = None
+    abstained: bool | None = None
+    repeats: list[int]
+    """From 0."""
+
+
 class CaseResult(Frozen):
     id: str
     question: str
@@ -30,11 +39,14 @@ class CaseResult(Frozen):
     labels: dict[str, str] = Field(default_factory=dict)
     corpus: str | None = None
     row_hash: str = ""
+    hashes: dict[str, str] = Field(default_factory=dict)
+    """Of the question and of each kind of gold."""
     node_id: str = ""
     """The pytest item that reruns the case."""
 
     answer: str | None = None
     """Null when the system gave no response, or was asked only to retrieve."""
+    other_answers: list[OtherAnswer] = Field(default_factory=list)
     contexts: list[Context] = Field(default_factory=list)
     citations: list[str | tuple[str, int]] = Field(default_factory=list)
     abstained: bool | None = None
@@ -65,12 +77,18 @@ class CaseResult(Frozen):
     missed: list[str] = Field(default_factory=list)
     """The thresholds that the case did not reach."""
     cause: Cause | None = None
+    broken: bool = False
+    """It was steady in the baseline, fell, and fell each time that it was asked again."""
     flaky: bool = False
-    """Its scores varied between repeats."""
+    """Its scores varied between repeats, or it fell and recovered when it was asked again."""
     reused: bool = False
     """Its response is that of an earlier run, which this one resumed."""
     reruns: int = 0
     """How often another plugin ran its test again."""
+
+    @property
+    def repeats(self) -> int:
+        return max((len(s.repeats) for s in self.scores.values() if s.repeats), default=1)
 
 
 def not_run(case: Case) -> CaseResult:
@@ -85,7 +103,13 @@ def not_run(case: Case) -> CaseResult:
         "corpus",
     )
     fields = {name: getattr(case, name) for name in names}
-    return updated(_empty(), {**fields, "evidence": case.grounds, "row_hash": case.row_hash()})
+    fields |= {"evidence": case.grounds, "row_hash": case.row_hash(), "hashes": case.hashes()}
+    return updated(_empty(), fields)
+
+
+def as_case(result: CaseResult) -> Case:
+    """The row, less the gold that only some scorers read. Its hash tells whether it is whole."""
+    return Case.model_construct(**{k: v for k, v in vars(result).items() if k in Case.model_fields})
 
 
 def updated(result: CaseResult, fields: Mapping[str, Any]) -> CaseResult:

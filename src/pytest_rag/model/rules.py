@@ -11,6 +11,7 @@ Operator = Literal["=", ">=", "<="]
 
 PASS_RATE = "pass_rate"
 NEW_MISSES = "new_misses"
+BROKEN = "broken"
 BASELINE = "baseline"
 SAVE_BASELINE = "save-baseline"
 """Saving shows among the gates, since a run that was to save and did not must not pass."""
@@ -39,7 +40,7 @@ class Threshold(Frozen):
 
 
 class Gate(Frozen):
-    """A bound on the suite: on a metric's mean or percentile, on pass_rate or on new_misses."""
+    """A bound on the suite: on a metric's mean or percentile, on pass_rate or on a count."""
 
     metric: str
     operator: Operator
@@ -83,3 +84,8 @@ class Rules(Frozen):
     alpha: float = 0.05
     stop_early: bool = False
     seed: int = 0
+
+    @property
+    def broken_gates(self) -> list[Gate]:
+        """None where `broken` is a metric of the user's own."""
+        return [g for g in self.gates if g.metric == BROKEN and BROKEN not in self.named_metrics]

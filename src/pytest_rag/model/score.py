@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
 from pytest_rag.model.base import Frozen, Text
 
 Family = Literal["answer", "retrieval", "judged", "model", "custom", "cost"]
+Input = Literal["expected", "evidence", "relevant", "response"]
+"""What a metric may read, beside the question and the answer: gold, or the rest of the response."""
+INPUTS: tuple[Input, ...] = get_args(Input)
 
 
 class JudgeUsage(Frozen):
@@ -39,6 +42,14 @@ class JudgeUsage(Frozen):
         return cls(**sums, notices=list(notices))
 
 
+class Rescore(Frozen):
+    """The baseline's answers to a case, scored with today's metric and gold."""
+
+    answers: str
+    """Their hash, since a report may be compared with another baseline."""
+    values: list[float | None]
+
+
 class Score(Frozen):
     value: float | None
     """Null when the case has no gold for the metric, or when the metric failed."""
@@ -49,6 +60,9 @@ class Score(Frozen):
     """A kind of outcome that the summary counts, such as "false refusal"."""
     repeats: list[float | None] | None = None
     """The values that were averaged, when a case was asked several times."""
+    again: list[float | None] | None = None
+    """The values when the case was asked again for the broken gate. They are in no mean."""
+    rescore: Rescore | None = None
     usage: JudgeUsage | None = None
 
     def __init__(self, value: float | None, reason: str = "", **fields: Any) -> None:
@@ -69,6 +83,7 @@ class MetricInfo(Frozen):
     judged: bool = False
     whole_suite: bool = False
     """It has one value for the suite, and none for a case."""
+    depends_on: tuple[Input, ...] = INPUTS
 
     @property
     def sign(self) -> int:

@@ -34,6 +34,10 @@ class WorkerChannels:
         for node in list(self._channels):
             self._send(node, ("stop", reason))
 
+    def send_broken(self, suite_id: str, case_id: str) -> None:
+        for node in list(self._channels):
+            self._send(node, ("broken", (suite_id, case_id)))
+
     def send_finished(self, needed: dict[str, bool]) -> None:
         """A remote worker saves responses of its own, which a later run must not resume from.
 

@@ -117,7 +117,9 @@ class Collector:
         if not (config.option.collectonly and self._selection):
             return []
         calls = self._selection.most_judge_calls()
-        return [f"rag: at most {plural(calls, 'judge call')}, retries aside"] if calls else []
+        asks_again = any(plan.suite.rules.broken_gates for plan in self._selection.runners)
+        aside = "retries and cases that are asked again" if asks_again else "retries"
+        return [f"rag: at most {plural(calls, 'judge call')}, {aside} aside"] if calls else []
 
     @contextmanager
     def _deferring_errors(self) -> Iterator[None]:

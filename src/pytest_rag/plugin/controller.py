@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -9,15 +10,16 @@ from typing import Literal
 
 import pytest
 
-from pytest_rag.base.text import one_line, printable
+from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.loading import fetch
-from pytest_rag.model.report import GateResult, Report, RunInfo
+from pytest_rag.model.report import GateResult, Report, RunInfo, Suite
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.channels import CHANNELS, WorkerChannels
 from pytest_rag.plugin.invocation import Invocation, as_usage_error, clear_old_report, usage_error
 from pytest_rag.plugin.item_reports import ItemReports
 from pytest_rag.plugin.link import CollectedSuite, Collection
 from pytest_rag.reports.folder import clear_outputs
+from pytest_rag.reports.terminal import describe_gate
 from pytest_rag.run.finish import SuiteResults, finish, responses_needed
 from pytest_rag.run.session import data_request
 from pytest_rag.verdict.decision import exit_code
@@ -33,6 +35,7 @@ class Controller:
         self.folder: Path | None = None
         """Set once the report is written."""
         self.stop_reason: str | None = None
+        self.broken: deque[tuple[str, str]] = deque()
         self._invocation = invocation
         self._config = invocation.config
         self._collection: Collection | None = None
@@ -87,12 +90,11 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         reports = self._by_item.get(report.nodeid)
-        if (
-            reports
-            and (case := reports.add(report))
-            and (reason := self._suites[reports].add(case))
-        ):
-            self._stop(reason)
+        if reports and (case := reports.add(report)):
+            if case.broken and self._channels:
+                self._channels.send_broken(reports.collected.suite.id, case.id)
+            if reason := self._suites[reports].add(case):
+                self._stop(reason)
         if (
             self._channels
             and self._suites
@@ -204,7 +206,7 @@ class Controller:
         modules = [each.collected.module for each in self._suites]
         for suite, module in zip(report.suites, modules, strict=True):
             for gate in suite.gates:
-                _log_gate(session, module, gate, f"{suite.id}-" if len(modules) > 1 else "")
+                _log_gate(session, module, gate, suite, f"{suite.id}-" if len(modules) > 1 else "")
         module = next(iter(modules), "pytest-rag")
         collected, failed = internals.test_counts(session)
         if exit_code(report) and not failed:
@@ -220,10 +222,16 @@ def _fingerprints(collection: Collection) -> list[object]:
     return [(each.suite.benchmark, each.suite.metrics, each.baseline) for each in collection.suites]
 
 
-def _log_gate(session: pytest.Session, module: str, gate: GateResult, prefix: str = "") -> None:
+def _log_gate(
+    session: pytest.Session,
+    module: str,
+    gate: GateResult,
+    suite: Suite | None = None,
+    prefix: str = "",
+) -> None:
     name = f"rag_gate[{one_line(prefix + gate.rule).replace('::', ':')}]"
     node_id, location = f"{module}::{name}", (module, None, name)
-    message = printable(f"{gate.rule}: {gate.detail}")
+    message = describe_gate(gate, suite)
     explanations = {"passed": None, "failed": message, "skipped": (module, 0, message)}
     hook = session.config.hook
     internals.count_one_more_test(session)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -43,6 +44,8 @@ class Link(Protocol):
     given: Sequence[int] | None
     """The indices of the items that this process has been given so far. None: all of them."""
     stop_reason: str | None
+    broken: deque[tuple[str, str]]
+    """The ids of the suite and the case, for each broken one that is yet to be noted."""
 
     def announce(self, collection: Collection) -> None: ...
     def reject(self, message: str) -> None: ...
@@ -53,6 +56,7 @@ class ChannelLink:
 
     def __init__(self, channel: Any, on_finished: Callable[[dict[str, bool]], None]) -> None:
         self.stop_reason: str | None = None
+        self.broken: deque[tuple[str, str]] = deque()
         self._given: list[int] = []
         self.given: Sequence[int] | None = self._given
         self._on_finished = on_finished
@@ -69,6 +73,8 @@ class ChannelLink:
         kind, content = message
         if kind == "given":
             self._given += content
+        elif kind == "broken":
+            self.broken.append(content)
         elif kind == "finished":
             self._on_finished(content)
         else:

@@ -55,7 +55,9 @@ class Selection:
         }
         may_stop = bool(invocation.config.getoption("maxfail"))
         self.runners = {
-            plan: Runner(invocation.run, plan, list(items.keys() - self.skipped), may_stop)
+            plan: Runner(
+                invocation.run, plan, list(items.keys() - self.skipped), may_stop, len(self._items)
+            )
             for plan, items in self._items.items()
         }
         self._is_part = {
@@ -69,10 +71,13 @@ class Selection:
 
     def most_judge_calls(self) -> int:
         return sum(
-            metric.judge_calls * len(task.repeats)
+            metric.judge_calls * answers
             for items in self._items.values()
             for task in items
-            for metric in task.metrics
+            for metric, answers in (
+                *((metric, len(task.repeats)) for metric in task.metrics),
+                *((metric, row.repeats) for metric, row in task.to_rescore),
+            )
             if not metric.lacks(task.case)
         )
 

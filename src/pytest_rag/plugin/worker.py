@@ -58,6 +58,7 @@ class Worker:
             if task.plan.settings.concurrency > 1:
                 self._output.begin_turn(task)
                 self._extend_queue(item.session)
+            self._note_broken_cases()
             result = item.stash[_RESULT] = runner.result(task, self._queue)
         except UsageError as error:
             self._link.reject(str(error))
@@ -136,6 +137,14 @@ class Worker:
                 'index for every case. Declare it with @pytest.fixture(scope="session").'
             )
         return runner
+
+    def _note_broken_cases(self) -> None:
+        """Those that other workers found count towards the end of asking again."""
+        while self._link.broken:
+            suite_id, case_id = self._link.broken.popleft()
+            for plan, runner in self._selection.runners.items():
+                if plan.suite.id == suite_id:
+                    runner.broken.add(case_id)
 
     def _extend_queue(self, session: pytest.Session) -> None:
         """Under xdist a worker is given its items a few at a time."""

@@ -1,9 +1,10 @@
 """The baseline file: JSON with a line for each case, so that git shows what changed."""
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,11 @@ from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.files import replacing
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line, plural
-from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.base import digest
+from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import REPORT_FORMAT, Suite
+from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import MetricInfo
 from pytest_rag.reports.json_file import (
     REPORT_FILE,
@@ -24,32 +27,43 @@ from pytest_rag.reports.json_file import (
     describe_broken_json,
     describe_damage,
 )
+from pytest_rag.verdict.pairing import can_rescore
+from pytest_rag.verdict.renaming import former_ids, is_same_benchmark
 
-BASELINE_FORMAT = 1
+BASELINE_FORMAT = 2
 
 _KIND = "pytest-rag baseline"
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
-def read_suite(path: Path, suite_id: str, benchmark: BenchmarkInfo) -> BaselineSuite:
-    """One suite of a baseline, or of a report.json that serves as one."""
+def read_suite(
+    path: Path, suite_id: str, benchmark: BenchmarkInfo, cases: Sequence[CaseResult] = ()
+) -> BaselineSuite:
+    """One suite of a baseline, or of a report.json that serves as one.
+
+    `cases` show which suite it is, if its id has changed.
+    """
     suites = Redactor().restored(
         dict(read_suites(path)), [suite_id, benchmark.name, benchmark.split]
     )
-    if suite_id not in suites:
+    keys = [suite_id] if suite_id in suites else former_ids(suites, suite_id, benchmark, cases)
+    if len(keys) != 1:
         held = one_line(", ".join(suites), 300) or "none"
         raise UsageError(
             f"The baseline {path} has no suite {suite_id}; it holds {held}."
             f"{suggest(suite_id, suites)} If this suite is new, {_save_hint(path)}"
         )
-    stored = suites[suite_id].benchmark
-    if (stored.name, stored.split) != (benchmark.name, benchmark.split):
+    key, stored = keys[0], suites[keys[0]].benchmark
+    if not is_same_benchmark(suites[key], benchmark, cases):
         raise UsageError(
             f"The baseline {path} is for the benchmark {_title(stored)}, and this run is on "
             f"{_title(benchmark)}. Use the same one, or {_save_hint(path)}"
         )
-    siblings = [other for other in suites if other != suite_id]
-    return suites[suite_id].model_copy(update={"siblings": siblings})
+    update = {
+        "former_id": None if key == suite_id else key,
+        "siblings": [other for other in suites if other != key],
+    }
+    return suites[key].model_copy(update=update)
 
 
 def read_suites(path: Path) -> Mapping[str, BaselineSuite]:
@@ -62,11 +76,13 @@ def is_baseline(path: Path) -> bool:
 
 
 def check_signatures(
-    baseline: BaselineSuite, metrics: Mapping[str, MetricInfo], path: Path
+    baseline: BaselineSuite, metrics: Mapping[str, MetricInfo], path: Path, rescores: bool = True
 ) -> None:
+    """`rescores`: the caller scores the baseline's answers again where that can be done."""
     for name, info in metrics.items():
         stored = baseline.metrics.get(name)
-        if stored is not None and stored.signature != info.signature:
+        is_changed = stored is not None and stored.signature != info.signature
+        if stored and is_changed and not (rescores and can_rescore(name, info, baseline)):
             differs = "judge, prompt, options" if info.judged else "options"
             raise UsageError(
                 f"The signature of {name} has changed since the baseline {path} was saved, from "
@@ -92,6 +108,24 @@ def save(path: Path, suites: Sequence[Suite]) -> None:
     stored = _read_suites_to_keep(path)
     for suite in map(Redactor().masked, suites):
         stored[suite.id] = _as_data(BaselineSuite.of(suite))
+    _write(path, stored)
+
+
+def save_rows(
+    path: Path, suite_id: str, rows: Sequence[BaselineCase], removed: Collection[str]
+) -> None:
+    """Add, replace and remove these rows of a suite, and keep its other lines as they are."""
+    stored, new = _read_suites_to_keep(path), {row.id: _row_as_data(row) for row in rows}
+    kept = (row for row in stored[suite_id]["cases"] if row["id"] not in removed)
+    lines = [new.pop(row["id"], row) for row in kept]
+    # In order of id, q51 and q52 of two branches would meet on one line, and git would stop.
+    # After the last row, they would change its comma.
+    place = int(digest(sorted(new)), 16) % max(len(lines), 1)
+    lines[place:place] = (new[case_id] for case_id in sorted(new))
+    _write(path, {**stored, suite_id: {**stored[suite_id], "cases": lines}})
+
+
+def _write(path: Path, stored: Mapping[str, Any]) -> None:
     with replacing(path) as stream:
         stream.write(f'{{"kind": "{_KIND}", "format": {BASELINE_FORMAT}, "suites": {{\n')
         stream.write(",\n".join("".join(_lines(key, stored[key])) for key in sorted(stored)))
@@ -185,7 +219,13 @@ def _find_problems(suite: BaselineSuite) -> Iterator[str]:
         if case.id in seen:
             yield f"the case {case.id} is there twice, as after a bad merge"
         seen.add(case.id)
-        for name, value in case.scores.items():
+        for name, values in case.varied.items():
+            known = [value for value in values if value is not None]
+            mean = math.fsum(known) / len(known) if known else math.nan
+            if len(values) != case.repeats or not math.isclose(mean, case.scores.get(name) or 0.0):
+                yield f"the repeats of {name} in the case {case.id} don't add up to its score"
+        varied = ((name, value) for name, values in case.varied.items() for value in values)
+        for name, value in (*case.scores.items(), *varied):
             info = suite.metrics.get(name)
             if value is None or info is None:
                 continue
@@ -212,12 +252,16 @@ def _read_suites_to_keep(path: Path) -> dict[str, Any]:
 
 
 def _as_data(suite: BaselineSuite) -> dict[str, Any]:
-    data = suite.model_dump(mode="json", exclude={"benchmark", "cases", "siblings"})
+    data = suite.model_dump(mode="json", exclude={"benchmark", "cases", "former_id", "siblings"})
     return {
         "benchmark": suite.benchmark.model_dump(mode="json", exclude_defaults=True),
         **data,
-        "cases": [case.model_dump(mode="json", exclude_defaults=True) for case in suite.cases],
+        "cases": list(map(_row_as_data, suite.cases)),
     }
+
+
+def _row_as_data(row: BaselineCase) -> dict[str, Any]:
+    return row.model_dump(mode="json", exclude_defaults=True)
 
 
 def _lines(suite_id: str, data: Mapping[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pytest_rag.base.text import clip, printable
 from pytest_rag.model.report import Report
 
 _COLUMNS = ("suite", "id", "status", "excused", "cause", "question", "expected", "answer", "error")
+_GATE_COLUMNS = ("broken", "flaky", "old_answer")
 _FORMULA = re.compile(r"[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t")
 # Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
 _LONGEST_CELL = 16_000
@@ -20,19 +21,32 @@ def render_csv(report: Report) -> Iterator[str]:
     summaries = (item for suite in report.suites for item in suite.metrics.items())
     metrics = dict.fromkeys(name for name, summary in summaries if not summary.whole_suite)
     labels = dict.fromkeys(n for suite in report.suites for c in suite.cases for n in c.labels)
-    header = [*_COLUMNS, *(f"score:{name}" if name in _COLUMNS else name for name in metrics)]
+    has_gate = any(suite.rules.broken_gates for suite in report.suites)
+    columns = _COLUMNS + _GATE_COLUMNS if has_gate else _COLUMNS
+    header = [*columns, *(f"score:{name}" if name in columns else name for name in metrics)]
     header += [f"label:{label}" if label in header else label for label in labels]
     # writerow returns what `write` returns, which here is the line.
     line = csv.writer(SimpleNamespace(write=str)).writerow
     yield _BYTE_ORDER_MARK + line(map(_cell, header))
-    for suite in report.suites:
-        suite_id = _cell(suite.id)
-        for case in suite.cases:
-            state = (case.status, "true" if case.excused else "false", case.cause)
-            texts = map(_cell, (case.question, " | ".join(case.expected), case.answer, case.error))
-            scores = (case.scores[name].value if name in case.scores else None for name in metrics)
-            values = (_cell(case.labels.get(label)) for label in labels)
-            yield line([suite_id, _cell(case.id), *state, *texts, *scores, *values])
+    old_answers = {
+        (suite.id, change.id): change.old_answer
+        for suite in report.suites
+        if suite.comparison
+        for change in (*suite.comparison.worse, *suite.comparison.better)
+    }
+    rows = ((suite.id, case) for suite in report.suites for case in suite.cases)
+    for suite_id, case in sorted(rows, key=lambda row: not row[1].broken):
+        texts = [suite_id, case.id, case.status, _flag(case.excused), case.cause]
+        texts += [case.question, " | ".join(case.expected), case.answer, case.error]
+        if has_gate:
+            texts += [_flag(case.broken), _flag(case.flaky), old_answers.get((suite_id, case.id))]
+        scores = (case.scores[name].value if name in case.scores else None for name in metrics)
+        values = (_cell(case.labels.get(label)) for label in labels)
+        yield line([*map(_cell, texts), *scores, *values])
+
+
+def _flag(holds: bool) -> str:
+    return "true" if holds else "false"
 
 
 def _cell(text: str | None) -> str:

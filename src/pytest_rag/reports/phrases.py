@@ -135,6 +135,7 @@ def statuses(suite: Suite) -> str:
         f"{n:,} {words.get(name, name)}" for name, n in counts.items() if n and name != "total"
     ]
     flags = {
+        "broken": sum(case.broken for case in suite.cases),
         "excused": sum(case.excused for case in suite.cases),
         "flaky": sum(case.flaky for case in suite.cases),
     }
@@ -191,7 +192,10 @@ def notices(report: Report) -> list[str]:
 
 
 def status(case: CaseResult) -> str:
-    words = [case.status.replace("_", " ")]
+    # Its own test is an xfail or has passed, since it is the gate that fails.
+    if case.broken and (case.excused or case.status == "passed"):
+        return "broken"
+    words = ["broken"] * case.broken + [case.status.replace("_", " ")]
     flags = {"excused": case.excused, "must pass": case.must_pass, "flaky": case.flaky}
     return ", ".join([*words, *(word for word, holds in flags.items() if holds)])
 

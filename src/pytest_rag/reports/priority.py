@@ -9,6 +9,7 @@ from pytest_rag.model.report import Estimate, Report, Slice, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.reports import phrases
 from pytest_rag.verdict import status
+from pytest_rag.verdict.broken import ENOUGH_BROKEN
 
 _VERDICT_ORDER = ("failed", "incomplete", "passed")
 _STATUS_ORDER = ("errored", "failed", "missed", "passed", "not_run")
@@ -31,6 +32,13 @@ class Entry(NamedTuple):
         return status.fails(self.case)
 
     @property
+    def heading(self) -> str:
+        """Of a list that starts with this case."""
+        if self.case.broken:
+            return "Broken cases"
+        return "Worst drops" if self.dropped else "Worst cases"
+
+    @property
     def cause(self) -> Cause | None:
         return (self.change.cause if self.change else None) or self.case.cause
 
@@ -46,14 +54,19 @@ class Entry(NamedTuple):
             f"{name} {phrases.number(old[name])} → {phrases.number(new[name])}" for name in moved
         ] or [f"{name} {phrases.number(new[name])}" for name in new if name in ruled]
 
+    def answers(self) -> list[tuple[str, str]]:
+        new, change = phrases.answer(self.case.answer), self.change
+        if self.case.answer is None and (change is None or change.old_answer is None):
+            return []
+        if change is None:
+            return [("answer", new)]
+        return [("old answer", phrases.answer(change.old_answer)), ("new answer", new)]
+
     def facts(self) -> list[tuple[str, str]]:
         """What explains the case, each with its name."""
         case, change = self.case, self.change
         facts = [("question", case.question), ("expected", phrases.expected(case))]
-        if case.answer is not None or (change and change.old_answer is not None):
-            if change:
-                facts.append(("old answer", phrases.answer(change.old_answer)))
-            facts.append(("new answer" if change else "answer", phrases.answer(case.answer)))
+        facts += self.answers()
         if change:
             facts.append(("evidence lost", "; ".join(change.evidence_lost)))
             lowered = (
@@ -86,7 +99,7 @@ def focus(suite: Suite) -> str | None:
 
 
 def worst_first(suite: Suite, limit: int) -> list[Entry]:
-    """Drops lead where they failed the run; otherwise the cases whose own tests are red do."""
+    """After broken cases, drops lead if they failed the run, and otherwise red tests do."""
     comparison = suite.comparison
     changes = [*comparison.worse, *comparison.better] if comparison else []
     by_id = {change.id: change for change in changes}
@@ -97,6 +110,7 @@ def worst_first(suite: Suite, limit: int) -> list[Entry]:
     def order(case: CaseResult) -> tuple[float, ...]:
         fails, value = status.fails(case), _value(case, metric)
         return (
+            not case.broken,
             not (case.id in places if regressed else fails),
             places.get(case.id, math.inf),
             not fails,
@@ -109,7 +123,10 @@ def worst_first(suite: Suite, limit: int) -> list[Entry]:
 
 
 def worst_cases(suite: Suite, limit: int) -> list[Entry]:
-    """The first few, as long as something is wrong with them. Drops are listed on their own."""
+    """The first few, as long as something is wrong with them. Drops are listed on their own,
+    and so are broken cases, of which there may be more than the limit."""
+    if broken := sum(case.broken for case in suite.cases):
+        return worst_first(suite, min(broken, ENOUGH_BROKEN))
     entries = worst_first(suite, limit)
     if entries and entries[0].dropped:
         return [entry for entry in entries if entry.dropped]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pytest_rag.base.text import clip, one_line, plural, printable
-from pytest_rag.model.report import Report, Suite
+from pytest_rag.model.report import GateResult, Report, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports import phrases, priority
@@ -95,6 +95,16 @@ def describe_miss(case: CaseResult, suite: Suite) -> str:
     lines = [headline + (" (must pass)" if case.must_pass else "")]
     lines += [f"{name}: {text}" for name, text in facts if text]
     return "\n  ".join(one_line(line, 400) for line in lines)
+
+
+def describe_gate(gate: GateResult, suite: Suite | None) -> str:
+    """The message of a rule's test, which is all that JUnit XML shows of it."""
+    lines = [f"{gate.rule}: {gate.detail}"]
+    if suite and gate.blocks and gate.rule in map(str, suite.rules.broken_gates):
+        for entry in priority.worst_cases(suite, 0):
+            lines.append(f"  case {one_line(entry.case.id, 60)}: {one_line(entry.case.question)}")
+            lines += [f"    {name}: {one_line(text, 400)}" for name, text in entry.answers()]
+    return printable("\n".join(lines))
 
 
 def _spaced(*sections: Iterable[Line]) -> list[Line]:
@@ -237,25 +247,26 @@ def _variants(report: Report, width: int) -> Iterator[Line]:
 def _worst_cases(
     report: Report, entries: list[priority.Entry], in_full: int, width: int
 ) -> Iterator[Line]:
-    """After the first `in_full`, a case gets one line."""
+    """After the first `in_full`, a case gets one line, and a broken one its answers too."""
     if not entries:
         return
-    heading = "Worst drops" if entries[0].dropped else "Worst cases"
+    heading = entries[0].heading
     if len(report.suites) > 1:
         heading += f" of {entries[0].suite.id}"
     yield Line(one_line(heading, width), "heading")
     for place, entry in enumerate(entries):
-        state = [] if entry.case.status == "passed" else [phrases.status(entry.case)]
+        state = [] if (status := phrases.status(entry.case)) == "passed" else [status]
         cause = [f"cause: {entry.cause}"] if entry.cause else []
         title = f"{clip(entry.case.id, 60)}: {'; '.join([*entry.scores()[:1], *cause, *state])}"
-        yield Line("  " + one_line(title, width - 2), "bad" if entry.fails else "warn")
-        if place >= in_full:
-            continue
-        for name, text in entry.facts():
+        yield Line(
+            "  " + one_line(title, width - 2), "bad" if entry.fails or entry.case.broken else "warn"
+        )
+        brief = entry.answers() if entry.case.broken else []
+        for name, text in entry.facts() if place < in_full else brief:
             # An error tends to end with its fix, so it is wrapped where the others are cut.
             fact = one_line(f"{name}: {text}", _LONGEST_PARAGRAPH if name == "error" else width - 4)
             yield from _wrapped(fact, width, indent=4)
-        if command := phrases.rerun_command(report, entry.case):
+        if place < in_full and (command := phrases.rerun_command(report, entry.case)):
             yield Line(f"    rerun: {command}")
 
 

@@ -10,7 +10,7 @@ from pytest_rag.base.errors import UsageError
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.metrics.metric import Metric, bind_one
-from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.case import Case
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.report import MetricSummary, Suite
@@ -19,10 +19,13 @@ from pytest_rag.model.rules import Gate, Threshold
 from pytest_rag.reports.baseline_file import check_saveable, read_suite
 from pytest_rag.run.rules import SuiteMetrics
 from pytest_rag.run.session import Run
+from pytest_rag.settings.sources import EXPLICIT
 from pytest_rag.settings.values import Settings
 from pytest_rag.verdict import early
-from pytest_rag.verdict.checks import check_rules
+from pytest_rag.verdict.broken import FEWEST_REPEATS
+from pytest_rag.verdict.checks import check_rules, lacks_repeats
 from pytest_rag.verdict.gates import metrics_that_decide_passing
+from pytest_rag.verdict.pairing import Pairing
 
 GENERATED_TEST = "test_rag"
 
@@ -55,6 +58,10 @@ class Plan:
     @cached_property
     def unjudged(self) -> list[Metric]:
         return [metric for metric in self.case_metrics if not metric.info.judged]
+
+    @cached_property
+    def pairing(self) -> Pairing | None:
+        return Pairing(self.suite, self.baseline) if self.baseline else None
 
     def unit_of(self, case: Case) -> str:
         """What stays on one worker or shard: a corpus's cases if there are many corpora."""
@@ -96,6 +103,15 @@ class Task:
     def repeats(self) -> range:
         return self.extra_repeats or range(self.plan.settings.repeats)
 
+    @property
+    def to_rescore(self) -> list[tuple[Metric, BaselineCase]]:
+        """The metrics that must also score the answers in the baseline's row."""
+        pairing = self.plan.pairing
+        if pairing is None or self.extra_repeats:
+            return []
+        names = pairing.to_rescore(self.case.id)
+        return [(m, pairing.stored[self.case.id]) for m in self.metrics if m.name in names]
+
 
 def plan_suite(
     run: Run, test: str, settings: Settings, variant: str = "", has_assertions: bool = False
@@ -110,10 +126,11 @@ def plan_suite(
         metrics.add(dataset.metrics, "the benchmark's default metric")
     rules = metrics.add_rules(settings, has_assertions)
 
+    cases = [not_run(case) for case in dataset.cases]
     baseline, baseline_error = None, None
     if settings.baseline:
         try:
-            stored = read_suite(settings.baseline, suite_id, dataset.info)
+            stored = read_suite(settings.baseline, suite_id, dataset.info, cases)
             # An id or a metric's option that holds a secret was saved without it.
             names = [*(case.id for case in dataset.cases), *metrics]
             stored = Redactor().restored(
@@ -144,9 +161,10 @@ def plan_suite(
         rules=rules,
         metrics={name: MetricSummary(**vars(metric.info)) for name, metric in metrics.items()},
         notices=notices,
-        cases=[not_run(case) for case in dataset.cases],
+        cases=cases,
     )
     if baseline_error is None:
+        suite = _with_usable_gates(suite, baseline, settings)
         check_rules(suite, baseline)
     deciding = metrics if baseline or settings.save_baseline else _rule_metrics(suite)
     return Plan(
@@ -160,6 +178,26 @@ def plan_suite(
         baseline=baseline,
         baseline_error=baseline_error,
     )
+
+
+def _with_usable_gates(suite: Suite, baseline: BaselineSuite | None, settings: Settings) -> Suite:
+    """The project's broken gate must not stop the run that saves the baseline that it needs."""
+    gates = suite.rules.broken_gates
+    if gates and settings.answers:
+        raise UsageError(
+            f"The gate {gates[0]} asks fallen cases again, and the recorded answers in "
+            f"{settings.answers.name} can't be asked again. Test the system itself, or use "
+            'the gate "new_misses<=0".'
+        )
+    saves = settings.save_baseline and settings.repeats >= FEWEST_REPEATS
+    if not (gates and saves) or settings.origins["gate"] in EXPLICIT:
+        return suite
+    if baseline and not lacks_repeats(suite, baseline):
+        return suite
+    others = [gate for gate in suite.rules.gates if gate not in gates]
+    notice = f"The gate {gates[0]} was left out, since this run saves the baseline that it needs."
+    rules = suite.rules.model_copy(update={"gates": others})
+    return suite.model_copy(update={"rules": rules, "notices": [*suite.notices, notice]})
 
 
 def check_rules_apply(plans: Sequence[Plan]) -> None:

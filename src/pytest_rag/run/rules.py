@@ -10,7 +10,7 @@ from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import portable_path
 from pytest_rag.metrics.definition import Setup
 from pytest_rag.metrics.metric import Metric, bind
-from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Rules, Threshold
+from pytest_rag.model.rules import BROKEN, NEW_MISSES, PASS_RATE, Gate, Rules, Threshold
 from pytest_rag.settings.values import Settings
 
 Rule = TypeVar("Rule", Threshold, Gate)
@@ -61,6 +61,13 @@ class SuiteMetrics(dict[str, Metric]):
         )
 
     def _names(self, text: str, origin: str) -> list[str]:
+        if text.lower() == BROKEN and not {text, BROKEN} & self._setup.definitions.keys():
+            if origin != "gate":
+                raise UsageError(
+                    f"In the {origin} {text}: it is a count for the whole suite, so give it as a "
+                    'gate, as in --rag-gate "broken<=0".'
+                )
+            return [BROKEN]
         for name in (PASS_RATE, NEW_MISSES):
             if text == name:
                 return [name]

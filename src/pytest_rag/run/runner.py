@@ -17,6 +17,7 @@ from pytest_rag.base.threads import end_idle_threads
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.model.case import Case
 from pytest_rag.model.result import CaseResult
+from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports.baseline_file import check_signatures
 from pytest_rag.run.ask import Asker, NoResponse
 from pytest_rag.run.plan import Plan, Task
@@ -25,7 +26,8 @@ from pytest_rag.run.score import CaseScorer
 from pytest_rag.run.session import Run
 from pytest_rag.systems.adapter import Needs, System
 from pytest_rag.systems.named import BUILT_IN
-from pytest_rag.verdict.status import Excuses, Problem
+from pytest_rag.verdict.broken import BrokenGate
+from pytest_rag.verdict.status import Excuses, Problem, with_status
 
 T = TypeVar("T")
 Queue = Sequence[Task | None]
@@ -84,6 +86,7 @@ class _CaseWork:
     results: dict[Task, Future[CaseResult]] = field(default_factory=dict)
     delivered: set[Task] = field(default_factory=set)
     index_error: str | None = None
+    broken_in: Task | None = None
 
 
 class Runner:
@@ -93,13 +96,25 @@ class Runner:
     `may_stop`: something other than the plan's own rules may end the run early.
     """
 
-    def __init__(self, run: Run, plan: Plan, tasks: Sequence[Task], may_stop: bool = False) -> None:
+    def __init__(
+        self,
+        run: Run,
+        plan: Plan,
+        tasks: Sequence[Task],
+        may_stop: bool = False,
+        suites_in_run: int = 1,
+    ) -> None:
         self.plan = plan
         self.asker = Asker(plan.settings)
         wary = may_stop or plan.settings.stop_early
         depth = _QUEUED_IF_THE_RUN_MAY_STOP if wary else _QUEUED_FOR_EACH_SLOT
         self.window = plan.settings.concurrency * depth * (2 if plan.judged else 1)
         """How many tasks may be under way, counting from the one that is waited for."""
+        self.broken: set[str] = set()
+        """The ids of the cases that are known to be broken, in any process of the run."""
+        self._gate = None
+        if plan.baseline and plan.suite.rules.broken_gates:
+            self._gate = BrokenGate(plan.suite, plan.baseline, suites_in_run)
         self._run = run
         self._tasks = tasks
         self._scorer = CaseScorer(plan)
@@ -166,7 +181,15 @@ class Runner:
         if self.plan.settings.concurrency > 1:
             self._look_ahead(task, queue)
         work.delivered.add(task)
-        return work.results[task].result()
+        result = work.results[task].result()
+        if self._gate is None or work.broken_in not in (None, task):
+            return result
+        self.broken.discard(task.case.id)  # If the test is being rerun.
+        result = self._gate.labelled(self._ask_again(task, result, self._gate))
+        if result.broken:
+            work.broken_in = task
+            self.broken.add(task.case.id)
+        return result
 
     def raise_exception_of(self, task: Task) -> None:
         """Raise what the system raised, if it did, so that a debugger stops there."""
@@ -193,6 +216,24 @@ class Runner:
                 selected[metric.name].add(task.case.id)
         return selected
 
+    def _ask_again(self, task: Task, result: CaseResult, gate: BrokenGate) -> CaseResult:
+        """One repeat at a time, since each may be the last that is needed."""
+        while name := gate.to_ask_again(result, self.broken):
+            score = result.scores[name]
+            repeat = len(task.repeats) + len(score.again or ())
+            extra = Task(self.plan, task.case, [self.plan.metrics[name]], range(repeat, repeat + 1))
+            again = self._start(extra, owner=task).results[extra].result()
+            if again.error_kind in ("halt", "index"):
+                problem = Problem(again.error_kind, again.error or "")
+                return with_status(result, self.plan.suite, problem)
+            update = {
+                "again": [*(score.again or ()), again.scores[name].value],
+                "usage": JudgeUsage.total([score.usage, again.scores[name].usage]),
+            }
+            scores = {**result.scores, name: score.model_copy(update=update)}
+            result = result.model_copy(update={"scores": scores})
+        return result
+
     def _look_ahead(self, task: Task, queue: Queue) -> None:
         assert self._system is not None
         here = next((at for at in range(self._here, len(queue)) if queue[at] is task), None)
@@ -217,7 +258,8 @@ class Runner:
         elif earlier.result().error_kind == "metric":
             del work.results[task]
 
-    def _start(self, task: Task) -> _CaseWork:
+    def _start(self, task: Task, owner: Task | None = None) -> _CaseWork:
+        """`owner` is the task whose test shows what is printed, if that is another."""
         assert self._system is not None
         case, slots = task.case, self._slots
         work = self._cases.get(case.id) or _CaseWork()
@@ -227,10 +269,10 @@ class Runner:
                 work.index_error = self._index(self._system, case)
             if not work.index_error:
                 asking = self._ask(self._system, case, saved, slots)
-                work.attempts[task.repeats] = self._submit(task, asking)
+                work.attempts[task.repeats] = self._submit(owner or task, asking)
         self._cases[case.id] = work
         if task not in work.results:
-            work.results[task] = self._submit(task, self._score(task, work, slots))
+            work.results[task] = self._submit(owner or task, self._score(task, work, slots))
         return work
 
     def _submit(self, task: Task, coroutine: Coroutine[Any, Any, T]) -> Future[T]:

@@ -15,10 +15,11 @@ from pytest_rag.model.case import Case
 from pytest_rag.model.doc_ids import document_key, matches
 from pytest_rag.model.ranking import gold_ranks
 from pytest_rag.model.response import json_metadata
-from pytest_rag.model.result import CaseResult
+from pytest_rag.model.result import CaseResult, OtherAnswer
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.run.ask import NoResponse
 from pytest_rag.run.plan import Plan, Task
+from pytest_rag.run.rescore import with_rescore
 from pytest_rag.verdict.status import Problem, with_status
 
 _FROM_THE_RESPONSE = ("contexts", "citations", "abstained", "tokens", "cost")
@@ -33,6 +34,7 @@ class CaseScorer:
 
     async def score(self, task: Task, attempts: Sequence[Attempt | NoResponse]) -> CaseResult:
         by_repeat: dict[str, list[Score]] = {}
+        scores: dict[str, Score] = {}
         problem = None
         try:
             for metric in task.metrics:
@@ -42,9 +44,13 @@ class CaseScorer:
                     else _without_response(metric, task.case)
                     for attempt in attempts
                 ]
+                scores[metric.name] = _average(by_repeat[metric.name])
+            for metric, row in task.to_rescore:
+                scores[metric.name] = await with_rescore(
+                    scores[metric.name], metric, task.case, row
+                )
         except Halt as error:
             problem = Problem("halt", str(error))
-        scores = {name: _average(repeats) for name, repeats in by_repeat.items()}
         quality = [name for name in scores if self._infos[name].family != "cost"]
         fields: dict[str, Any] = {
             "scores": scores,
@@ -54,6 +60,7 @@ class CaseScorer:
         shown = attempts[self._weakest_repeat(quality, by_repeat) if len(attempts) > 1 else 0]
         if isinstance(shown, Attempt):
             fields |= self._fields_of(shown)
+            fields["other_answers"] = _other_answers(shown, attempts)
             if self._plan.checks_ids:  # On a thread, since it may read the whole corpus.
                 fields["ids_known"] = await calls.call(partial(self._ids_known, shown))
             if shown.has_answer:
@@ -120,6 +127,22 @@ class CaseScorer:
 
     def _keys(self, doc_ids: Iterable[str]) -> frozenset[str]:
         return frozenset(document_key(each, self._plan.settings.doc_match) for each in doc_ids)
+
+
+def _other_answers(shown: Attempt, attempts: Sequence[Attempt | NoResponse]) -> list[OtherAnswer]:
+    def said(attempt: Attempt | NoResponse) -> tuple[str | None, bool | None]:
+        if isinstance(attempt, NoResponse) or not attempt.has_answer:
+            return None, None
+        return attempt.response.answer, attempt.response.abstained
+
+    repeats: dict[tuple[str | None, bool | None], list[int]] = {}
+    for repeat, attempt in enumerate(attempts):
+        if said(attempt) != said(shown):
+            repeats.setdefault(said(attempt), []).append(repeat)
+    return [
+        OtherAnswer(answer=answer, abstained=abstained, repeats=each)
+        for (answer, abstained), each in repeats.items()
+    ]
 
 
 def _problem(attempts: Sequence[Attempt | NoResponse], scores: dict[str, Score]) -> Problem | None:

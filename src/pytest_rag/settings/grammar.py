@@ -16,7 +16,7 @@ _LONGEST_RULE = 4000
 _THRESHOLD = 'METRIC=NUMBER, with =, >= or <=, as in f1=0.6 or "latency<=2"'
 _GATE = (
     'METRIC>=NUMBER, with =, >= or <=, as in "f1>=0.55", "f1[type=bridge]>=0.5", '
-    '"p95(latency)<=2", "pass_rate>=0.8" or "new_misses<=0"'
+    '"p95(latency)<=2", "pass_rate>=0.8", "new_misses<=0" or "broken<=0"'
 )
 _ALLOWANCE = "a count or a percentage, as in 3 or 5%"
 _TOLERANCE = "METRIC=NUMBER, as in f1=0.02"

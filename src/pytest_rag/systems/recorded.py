@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_rag.base.text import one_line, plural
-from pytest_rag.benchmarks.assembly import generated_id
 from pytest_rag.benchmarks.golden.names import role_of
-from pytest_rag.model.case import Case, Query
+from pytest_rag.model.case import Case, Query, generated_id
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.response import Response
 from pytest_rag.reading.cells import as_text, is_blank

@@ -4,10 +4,12 @@ from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite, is_comparable
 from pytest_rag.model.report import Suite
-from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
+from pytest_rag.model.rules import BROKEN, NEW_MISSES, PASS_RATE, Gate, Threshold
 from pytest_rag.model.score import MetricInfo
+from pytest_rag.verdict.broken import FEWEST_REPEATS, BrokenGate
 from pytest_rag.verdict.columns import PassColumn, in_slice
-from pytest_rag.verdict.pairing import paired_passing, wanted_metrics
+from pytest_rag.verdict.pairing import shared_metrics
+from pytest_rag.verdict.tested import paired_passing, wanted_metrics
 
 _COUNT = MetricInfo(signature=NEW_MISSES, maximum=None, higher_is_better=False)
 _ADD_A_THRESHOLD = "Add one, such as --rag-threshold match=1."
@@ -44,9 +46,9 @@ def _check_threshold(threshold: Threshold, suite: Suite) -> None:
 
 def _check_gate(gate: Gate, suite: Suite) -> None:
     subject = f"The gate {one_line(str(gate))}"
-    if gate.metric in (PASS_RATE, NEW_MISSES):
+    if gate.metric in (PASS_RATE, NEW_MISSES) or gate in suite.rules.broken_gates:
         info = PassColumn.info if gate.metric == PASS_RATE else _COUNT
-        if not suite.rules.thresholds:
+        if not (suite.rules.thresholds or gate.metric == BROKEN):
             raise UsageError(
                 f"{subject} needs a threshold that says which cases pass. {_ADD_A_THRESHOLD}"
             )
@@ -115,19 +117,21 @@ def _choices(given: str, known: set[str]) -> str:
 def _check_nothing_needs_a_baseline(suite: Suite) -> None:
     rules = suite.rules
     needs = [f"The gate {gate}" for gate in rules.gates if gate.metric == NEW_MISSES]
+    needs += [f"The gate {gate}" for gate in rules.broken_gates]
     needs += ["--rag-tolerance"] if rules.tolerances else []
     needs += ["--rag-stop-early"] if rules.stop_early else []
     if needs:
         raise UsageError(
             f"{needs[0]} needs a baseline. Name one with --rag-baseline=FILE, "
-            "after saving it with --rag-save-baseline=FILE."
+            "after saving it with --rag-repeats=5 --rag-save-baseline=FILE."
         )
 
 
 def _check_comparison(suite: Suite, baseline: BaselineSuite) -> None:
     path = suite.rules.baseline or "FILE"
     wanted = wanted_metrics(suite, baseline)
-    absent = [name for name in wanted if name not in baseline.metrics]
+    at_hand = {*baseline.metrics, *shared_metrics(suite, baseline)}
+    absent = [name for name in wanted if name not in at_hand]
     if absent or not wanted:
         missing = ", ".join(absent) or "quality"
         raise UsageError(
@@ -144,6 +148,18 @@ def _check_comparison(suite: Suite, baseline: BaselineSuite) -> None:
         raise UsageError(f"{on_passing[0]} needs a threshold on quality. {_ADD_A_THRESHOLD}")
     for name, amount in suite.rules.tolerances.items():
         _check_tolerance(name, amount, suite)
+    if lacks_repeats(suite, baseline):
+        raise UsageError(
+            f"The gate {suite.rules.broken_gates[0]} must know which cases are steady, and the "
+            f"baseline {path} has fewer than {FEWEST_REPEATS} repeats of most. Save it again: run "
+            f"with --rag-repeats=5 --rag-save-baseline={path} in place of this gate."
+        )
+
+
+def lacks_repeats(suite: Suite, baseline: BaselineSuite) -> bool:
+    """Whether the baseline is of no use to the suite's broken gate."""
+    gate = BrokenGate(suite, baseline) if suite.rules.broken_gates else None
+    return gate is not None and len(gate.too_few_repeats) > len(gate.watches)
 
 
 def _check_tolerance(name: str, amount: float, suite: Suite) -> None:

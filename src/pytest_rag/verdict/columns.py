@@ -51,6 +51,15 @@ class ScoreColumn:
     def stored(self, case: BaselineCase) -> float | None:
         return case.scores.get(self.name)
 
+    def each_repeat(self, case: CaseResult) -> list[float | None]:
+        score = case.scores.get(self.name)
+        if score and score.repeats and not score.failed:
+            return score.repeats
+        return [self.value(case)] * case.repeats
+
+    def each_stored_repeat(self, case: BaselineCase) -> list[float | None]:
+        return case.each_repeat(self.name)
+
     @property
     def worst(self) -> float:
         if self.info.worst is not None:
@@ -86,6 +95,16 @@ class PassColumn:
             return None
         return self._outcome(column.stored(case) for column, _ in self.bounds)
 
+    def each_repeat(self, case: CaseResult) -> list[float | None]:
+        if case.repeats == 1:
+            return [self.value(case)]
+        scores = (column.each_repeat(case) for column, _ in self.bounds)
+        return list(map(self._outcome, zip(*scores, strict=True)))
+
+    def each_stored_repeat(self, case: BaselineCase) -> list[float | None]:
+        scores = (column.each_stored_repeat(case) for column, _ in self.bounds)
+        return list(map(self._outcome, zip(*scores, strict=True)))
+
     def _outcome(self, values: Iterable[float | None]) -> float | None:
         reached = [
             reaches(value, bound, column.info.higher_is_better)
@@ -96,6 +115,28 @@ class PassColumn:
 
 
 Column = ScoreColumn | PassColumn
+
+
+class Repeats(NamedTuple):
+    """A column's value in each repeat of a case, in the baseline and now."""
+
+    old: list[float]
+    new: list[float]
+
+    @classmethod
+    def of(cls, column: Column, old: BaselineCase, new: CaseResult) -> Repeats | None:
+        """None unless the case has a value in both."""
+        if (means := cls.as_means(column, old, new)) is None:
+            return None
+        before = [value for value in column.each_stored_repeat(old) if value is not None]
+        now = [value for value in column.each_repeat(new) if value is not None]
+        return cls(before or means.old, now or means.new)
+
+    @classmethod
+    def as_means(cls, column: Column, old: BaselineCase, new: CaseResult) -> Repeats | None:
+        """As one value on each side. Passing is then decided by the mean of the scores."""
+        before, now = column.stored(old), column.value(new)
+        return None if before is None or now is None else cls([before], [now])
 
 
 class Coverage(NamedTuple):

@@ -4,132 +4,21 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite
-from pytest_rag.model.comparison import CaseChange, Comparison, Finding, MetricChange
+from pytest_rag.model.comparison import CaseChange, Comparison, MetricChange
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
-from pytest_rag.model.rules import PASS_RATE, Rules
+from pytest_rag.model.rules import PASS_RATE
 from pytest_rag.verdict.causes import EvidenceChange, cause_of, count_causes
-from pytest_rag.verdict.columns import ROUNDING, Column, ScoreColumn, is_clustered, reaches
-from pytest_rag.verdict.pairing import pair_cases, shared_metrics, tested_columns, wanted_metrics
-from pytest_rag.verdict.stats import intervals, power, signflip
+from pytest_rag.verdict.columns import Column, Repeats, ScoreColumn, is_clustered
+from pytest_rag.verdict.differences import Differences
+from pytest_rag.verdict.pairing import Pairing, shared_metrics
+from pytest_rag.verdict.stats.intervals import mean_of
 from pytest_rag.verdict.summaries import by_label, choose_slices
-
-
-@dataclass(frozen=True, eq=False)
-class Differences:
-    """One column's values in the cases that have one in both runs."""
-
-    column: Column
-    rules: Rules
-    ids: list[str]
-    old: list[float]
-    new: list[float]
-    clusters: intervals.Clusters
-
-    def part(self, ids: Iterable[str]) -> Differences:
-        places = [place for place in map(self._places.get, ids) if place is not None]
-        return replace(
-            self,
-            ids=[self.ids[place] for place in places],
-            old=[self.old[place] for place in places],
-            new=[self.new[place] for place in places],
-            clusters=self.clusters and [self.clusters[place] for place in places],
-        )
-
-    @cached_property
-    def drops(self) -> list[float]:
-        """How much worse each case is, whichever way the metric points."""
-        sign = self.column.info.sign
-        return [
-            sign * (old - new) if abs(old - new) > ROUNDING * max(1.0, abs(old)) else 0.0
-            for old, new in zip(self.old, self.new, strict=True)
-        ]
-
-    @cached_property
-    def p_value(self) -> float:
-        return signflip.p_value(self.unit_drops, self.rules.seed)
-
-    @cached_property
-    def least_p_value(self) -> float:
-        """What the test would give if every case fell as far as it can."""
-        able = sum(room > ROUNDING for room in intervals.cluster_sums(self._room, self.clusters))
-        return 0.5**able
-
-    @property
-    def has_collapsed(self) -> bool:
-        fallen = sum(drop > 0 for drop in self.drops)
-        if fallen < max(2, len(self.ids) / 2):
-            return False
-        score = self._room if math.isfinite(self.column.worst) else map(abs, self.old)
-        return reaches(math.fsum(self.drops), math.fsum(score) / 2, higher_is_better=True)
-
-    def change(self, alpha: float, tests: int = 1) -> MetricChange:
-        """The change by itself, as one of so many tests that share alpha."""
-        level = alpha / tests
-        if not self.ids:
-            return MetricChange(metric=self.column.name, n=0, finding="not_evaluated")
-        testable = self.least_p_value <= level
-        sign = self.column.info.sign
-        deltas = [-sign * drop + 0.0 for drop in self.drops]
-        low, high = intervals.difference_interval(deltas, self.column.info.span, self.clusters)
-        return MetricChange(
-            metric=self.column.name,
-            n=len(self.ids),
-            old=intervals.mean_of(self.old),
-            new=intervals.mean_of(self.new),
-            delta=intervals.mean_of(deltas),
-            low=low,
-            high=high,
-            p_value=self.p_value,
-            detectable_drop=self.detectable_drop(level) if testable else None,
-            finding=self.finding(self.p_value <= level, level) if testable else "untestable",
-        )
-
-    def finding(self, significant: bool, level: float) -> Finding:
-        drop = intervals.mean_of(self.drops)
-        if significant and drop > 0:
-            return "tolerated" if reaches(drop, self._tolerance, False) else "worse"
-        return "better" if drop < 0 and self._p_value_of_gain <= level else "inconclusive"
-
-    def detectable_drop(self, level: float) -> float | None:
-        count = len(self.ids)
-        noise = count * intervals.variance(self.drops)
-        noise *= intervals.design_effect(self.drops, self.clusters)
-        rooms = [room for room in self._room if room > ROUNDING]
-        if not rooms:
-            return None
-        bounded = math.isfinite(self.column.worst)
-        step = intervals.mean_of(rooms) if bounded else math.sqrt(intervals.variance(self.old))
-        total = min(power.detectable_total(noise, step, level), math.fsum(rooms))
-        return max(total / count, self._tolerance) if math.isfinite(total) else None
-
-    @property
-    def _tolerance(self) -> float:
-        return self.rules.tolerances.get(self.column.name, 0.0)
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {case_id: place for place, case_id in enumerate(self.ids)}
-
-    @cached_property
-    def _p_value_of_gain(self) -> float:
-        return signflip.p_value([-each for each in self.unit_drops], self.rules.seed)
-
-    @cached_property
-    def unit_drops(self) -> list[float]:
-        """One for each independent case or corpus."""
-        sums = intervals.cluster_sums(self.drops, self.clusters)
-        return [total if abs(total) > ROUNDING else 0.0 for total in sums]
-
-    @cached_property
-    def _room(self) -> list[float]:
-        worst = self.column.worst
-        return [abs(old - worst) for old in self.old]
+from pytest_rag.verdict.tested import tested_columns, wanted_metrics
 
 
 class PairedSuite:
@@ -138,7 +27,7 @@ class PairedSuite:
     def __init__(self, suite: Suite, baseline: BaselineSuite) -> None:
         self.suite = suite
         self.baseline = baseline
-        self.pairing = pair_cases(suite, baseline)
+        self.pairing = Pairing(suite, baseline)
         self.tested = {c.name: self._differences(c) for c in tested_columns(suite, baseline)}
         self.optional = self.tested.keys() - {PASS_RATE, *wanted_metrics(suite, baseline)}
         """Tested by default, and only where there are enough cases."""
@@ -150,19 +39,25 @@ class PairedSuite:
             decided.get(name) or differences.change(alpha, 1 if decided else len(self.tested))
             for name, differences in self.tested.items()
         ]
+        shared, pairing = shared_metrics(self.suite, self.baseline), self.pairing
         others = [
             self._differences(ScoreColumn.of(self.suite, name))
-            for name in shared_metrics(self.suite, self.baseline)
+            for name in shared
             if name not in self.tested
         ]
+        broken = {case.id for case in self.suite.cases if case.broken}
         cases = self._case_changes()
-        worse = sorted((c for c in cases if c.drop > 0), key=lambda c: -c.drop)
+        worse = sorted(
+            (c for c in cases if c.drop > 0), key=lambda c: (c.id not in broken, -c.drop)
+        )
         return Comparison(
             against=against,
             paired=len(self.pairing.pairs),
             added=self.pairing.added,
             changed=self.pairing.changed,
             removed=self.pairing.removed,
+            rescored={name: count for name in shared if (count := pairing.count_rescored(name))},
+            unpaired={name: count for name in shared if (count := pairing.count_unpaired(name))},
             metrics=tested + [each.change(alpha) for each in others if each.ids],
             slices=self._slices(),
             worse=worse,
@@ -171,21 +66,39 @@ class PairedSuite:
         )
 
     def _differences(self, column: Column) -> Differences:
-        cases, olds, news = [], [], []
-        for stored, case in self.pairing.pairs:
-            old, new = column.stored(stored), column.value(case)
-            if old is not None and new is not None:
-                cases.append(case)
-                olds.append(old)
-                news.append(new)
-        if math.isinf(column.worst) and column.worst in news:
+        if not (self._unequal and all(old.may_be_averaged for old in self._unequal)):
+            return self._read(column, by_repeat=bool(self._unequal))
+        # A change counts only if it shows however many repeats the baseline had.
+        readings = [self._read(column, by_repeat=True), self._read(column, by_repeat=False)]
+        return max(readings, key=lambda each: min(each.p_value, each.p_value_of_gain))
+
+    @cached_property
+    def _unequal(self) -> list[BaselineCase]:
+        """The rows that have another number of repeats than their case has now."""
+        pairs = self.pairing.pairs
+        return [old for old, new in pairs if new.scores and old.repeats != new.repeats]
+
+    def _read(self, column: Column, by_repeat: bool) -> Differences:
+        read = Repeats.of if by_repeat else Repeats.as_means
+        found = [(new, read(column, old, new)) for old, new in self.pairing.pairs]
+        cases = [case for case, each in found if each]
+        repeats = [each for _, each in found if each]
+        if math.isinf(column.worst) and any(column.worst in new for _, new in repeats):
             # A metric with no worst value fails to the worst one seen.
             worst = min if column.info.higher_is_better else max
-            seen = worst(filter(math.isfinite, olds + news))
-            news = [value if math.isfinite(value) else seen for value in news]
-        ids = [case.id for case in cases]
-        clusters = [case.corpus for case in cases] if is_clustered(self.suite.cases) else None
-        return Differences(column, self.suite.rules, ids, olds, news, clusters)
+            seen = worst(v for old, new in repeats for v in old + new if math.isfinite(v))
+            repeats = [
+                Repeats(old, [v if math.isfinite(v) else seen for v in new]) for old, new in repeats
+            ]
+        return Differences(
+            column,
+            self.suite.rules,
+            ids=[case.id for case in cases],
+            old=[mean_of(old) if by_repeat else old[0] for old, _ in repeats],
+            new=[mean_of(new) if by_repeat else new[0] for _, new in repeats],
+            clusters=[case.corpus for case in cases] if is_clustered(self.suite.cases) else None,
+            repeats=repeats if by_repeat else None,
+        )
 
     def _slices(self) -> list[MetricChange]:
         ran = [new for _, new in self.pairing.pairs if new.status != "not_run"]
@@ -217,11 +130,14 @@ class PairedSuite:
     def _case_change(
         self, old: BaselineCase, new: CaseResult, drops: dict[str, float]
     ) -> CaseChange:
-        new_miss = drops.pop(PASS_RATE, 0.0) > 0
+        passes_less = drops.pop(PASS_RATE, 0.0) > 0
+        passing = self.tested[PASS_RATE].column if passes_less else None
+        new_miss = bool(passing and Repeats.as_means(passing, old, new) == ([1.0], [0.0]))
         fallen = [name for name, drop in drops.items() if drop > 0]
+        is_worse = passes_less or (new.broken and fallen)
         # Only an error changes whether a case passes while its scores stay.
-        sizes = [drops[name] for name in fallen] if new_miss else list(drops.values())
-        drop = max(sizes, key=lambda size: (abs(size), size), default=1.0 if new_miss else -1.0)
+        sizes = [drops[name] for name in fallen] if is_worse else list(drops.values())
+        drop = max(sizes, key=lambda size: (abs(size), size), default=1.0 if is_worse else -1.0)
         moves = EvidenceChange.between(old, new)
         known = moves if old.gold_ranks else None
         return CaseChange(

@@ -11,6 +11,7 @@ from pytest_rag.model.report import GateResult, Report, RunInfo, Suite, Verdict
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import Score
 from pytest_rag.verdict import gates
+from pytest_rag.verdict.broken import BrokenGate
 from pytest_rag.verdict.columns import Coverage, ScoreColumn, in_slice
 from pytest_rag.verdict.comparison import PairedSuite, compare_with_first_variant
 from pytest_rag.verdict.explanation import explain
@@ -31,10 +32,19 @@ def decide(
 ) -> Report:
     """All mappings are by suite id. `suite_scores` has the values of whole-suite metrics."""
     suites = [summarize(s, suite_scores.get(s.id, {}), baselines.get(s.id)) for s in suites]
+    broken = {
+        s.id: BrokenGate(s, baselines[s.id], len(suites))
+        for s in suites
+        if s.rules.broken_gates and s.id in baselines
+    }
+    suites = [_with_labels(s, broken[s.id]) if s.id in broken else s for s in suites]
     if run.shard is None:
         paired = [PairedSuite(s, baselines[s.id]) for s in suites if s.id in baselines]
         tests = run_baseline_tests(paired, [suite.id for suite in suites])
-        ruled = {s.id: _rule_on_suite(s, baselines.get(s.id), tests.get(s.id)) for s in suites}
+        ruled = {
+            s.id: _rule_on_suite(s, baselines.get(s.id), tests.get(s.id), broken.get(s.id))
+            for s in suites
+        }
         ruled = {s.id: _waive_rules_used_elsewhere(s, suites, ruled) for s in suites}
         for s in suites:
             ruled[s.id] += _rule_on_excuses(s, baselines.get(s.id), tests.get(s.id), ruled[s.id])
@@ -87,10 +97,22 @@ def _verdict(suites: Sequence[Suite], rulings: Iterable[Ruling], run: RunInfo) -
     return "incomplete" if partial or "incomplete" in verdicts else "passed"
 
 
+def _with_labels(suite: Suite, gate: BrokenGate) -> Suite:
+    return suite.model_copy(update={"cases": list(map(gate.labelled, suite.cases))})
+
+
 def _rule_on_suite(
-    suite: Suite, baseline: BaselineSuite | None, test: BaselineTest | None
+    suite: Suite,
+    baseline: BaselineSuite | None,
+    test: BaselineTest | None,
+    broken: BrokenGate | None,
 ) -> list[Ruling]:
-    found = [gates.rule_on_gate(gate, suite, baseline) for gate in suite.rules.gates]
+    found = [
+        broken.rule_on(gate)
+        if broken and gate in suite.rules.broken_gates
+        else gates.rule_on_gate(gate, suite, baseline)
+        for gate in suite.rules.gates
+    ]
     found += gates.rule_on_ids(suite)
     if test is not None:
         found += test.rulings

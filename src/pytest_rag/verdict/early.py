@@ -4,11 +4,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from pytest_rag.model.base import digest
-from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
-from pytest_rag.verdict.pairing import pair_cases, tested_columns
+from pytest_rag.verdict.columns import Column, Repeats
+from pytest_rag.verdict.pairing import Pairing
 from pytest_rag.verdict.stats.betting import BettingTest, greatest_wealth
+from pytest_rag.verdict.stats.intervals import mean_of
+from pytest_rag.verdict.tested import tested_columns
 
 EARLY_SHARE = 0.2
 """The share of alpha that the early test spends."""
@@ -52,7 +55,7 @@ class EarlyStop:
         self.stop: Stop | None = None
         self._alpha, self._tolerances = suite.rules.alpha, suite.rules.tolerances
         self._correction = suites_in_run / EARLY_SHARE
-        self._stored = {old.id: old for old, _ in pair_cases(suite, baseline).pairs}
+        self._pairing = Pairing(suite, baseline)
         self._blocks = _blocks(suite)
         self._block_of = {case: at for at, block in enumerate(self._blocks) for case in block}
         self._finished: dict[str, CaseResult] = {}
@@ -87,16 +90,23 @@ class EarlyStop:
     def _read(self, block: list[str]) -> None:
         self._blocks_read += 1
         self._cases_read += len(block)
-        pairs = [(self._stored[id_], self._finished[id_]) for id_ in block if id_ in self._stored]
+        cases = (self._finished[case_id] for case_id in block)
+        pairs = [(old, case) for case in cases if (old := self._pairing.old(case))]
         for column, test in self._tests:
-            sign, tolerance = column.info.sign, self._tolerances.get(column.name, 0.0)
-            values = ((column.stored(old), column.value(new)) for old, new in pairs)
-            drops = (
-                sign * (old - new) for old, new in values if old is not None and new is not None
-            )
-            test.observe(sum(drop - tolerance for drop in drops))
+            tolerance = self._tolerances.get(column.name, 0.0)
+            drops = (_drop(column, old, new) for old, new in pairs)
+            test.observe(sum(drop - tolerance for drop in drops if drop is not None))
         wealths = {column.name: test.wealth for column, test in self._tests}
         wealth = sum(wealths.values()) / len(wealths)
         if wealth * self._alpha >= self._correction:
             metric = max(wealths, key=wealths.__getitem__)
             self.stop = Stop(metric, self._cases_read, self._correction / wealth)
+
+
+def _drop(column: Column, old: BaselineCase, new: CaseResult) -> float | None:
+    """Where the baseline's number of repeats is unknown, the smaller of the two that it may be."""
+    readings = [Repeats.of(column, old, new)] if old.repeats != new.repeats else []
+    if old.may_be_averaged or not readings:
+        readings.append(Repeats.as_means(column, old, new))
+    drops = (column.info.sign * (mean_of(r.old) - mean_of(r.new)) for r in readings if r)
+    return min(drops, default=None)

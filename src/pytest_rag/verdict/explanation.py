@@ -66,6 +66,11 @@ def _passed(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
 
 
 def _failures(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
+    for suite in suites:
+        if any(r.rule.kind == "broken" and r.outcome == "failed" for r in ruled[suite.id]):
+            ids = [case.id for case in suite.cases if case.broken]
+            subject = plural(len(ids), "case is", "cases are")
+            yield f"{subject} broken{_where(suite, suites)} ({some_ids(ids)})"
     statuses = Counter(case.status for suite in suites for case in suite.cases if fails(case))
     for status, count in statuses.most_common():
         yield f"{plural(count, 'case')} {_FAILURES[status]}"
@@ -74,7 +79,10 @@ def _failures(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
         if drop := suite.comparison and _describe_regression(suite.comparison):
             yield one_line(drop + where)
         for ruling in ruled[suite.id]:
-            if ruling.best_verdict == "failed" and not (drop and ruling.rule.kind == "metric_test"):
+            is_told = (ruling.rule.kind, ruling.outcome) == ("broken", "failed") or (
+                drop and ruling.rule.kind == "metric_test"
+            )
+            if ruling.best_verdict == "failed" and not is_told:
                 yield one_line(f"the rule {ruling.rule.name}{where} failed")
 
 
@@ -142,6 +150,12 @@ def _caveats(suites: Sequence[Suite]) -> Iterator[str]:
         yield _sentence((text + where for each, where in compared for text in find(each)), heading)
     if unpaired := sum(len(each.added) + len(each.changed) for each, _ in compared):
         yield f"Not compared with the baseline: {plural(unpaired, 'new or changed case')}."
+    stale = (
+        f"{name} on {plural(count, 'case')}{where}"
+        for each, where in compared
+        for name, count in each.unpaired.items()
+    )
+    yield _sentence(stale, "Not compared, as the baseline's scores no longer hold: ")
     if removed := sum(len(each.removed) for each, _ in compared):
         yield f"This run lacks {removed:,} of the baseline's cases."
     absent = (one_line(suite_id) for each, _ in compared for suite_id in each.absent_suites)

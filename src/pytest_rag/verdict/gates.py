@@ -20,9 +20,10 @@ from pytest_rag.verdict.columns import (
     reaches,
     why_unscored,
 )
-from pytest_rag.verdict.pairing import pair_cases, paired_passing
+from pytest_rag.verdict.pairing import Pairing
 from pytest_rag.verdict.rulings import Rule, Ruling, figure, some_ids
 from pytest_rag.verdict.stats.intervals import mean_of, percentile
+from pytest_rag.verdict.tested import paired_passing
 
 
 def gate_rule(gate: Gate) -> Rule:
@@ -44,8 +45,10 @@ def cases_of(gate: Gate, suite: Suite) -> list[CaseResult]:
 
 
 def rule_on_gate(gate: Gate, suite: Suite, baseline: BaselineSuite | None) -> Ruling:
-    if gate.metric == NEW_MISSES:
+    if gate.metric == NEW_MISSES and baseline:
         return _rule_on_new_misses(gate, suite, baseline)
+    if gate.metric == NEW_MISSES or gate in suite.rules.broken_gates:
+        return gate_rule(gate).undecided("there is no baseline")
     rule, column, cases = gate_rule(gate), column_of(gate, suite), cases_of(gate, suite)
     if count := count_unmeasured(column, cases):
         return rule.unmeasured(suite.rules, count, len(cases))
@@ -96,16 +99,14 @@ def _rule_on_suite_score(gate: Gate, suite: Suite) -> Ruling:
     return rule.evaluated(holds, reason, summary.mean)
 
 
-def _rule_on_new_misses(gate: Gate, suite: Suite, baseline: BaselineSuite | None) -> Ruling:
+def _rule_on_new_misses(gate: Gate, suite: Suite, baseline: BaselineSuite) -> Ruling:
     rule = gate_rule(gate)
-    if baseline is None:
-        return rule.undecided("there is no baseline")
     passing, cases = paired_passing(suite, baseline), cases_of(gate, suite)
     if count := count_unmeasured(passing, cases):
         return rule.unmeasured(suite.rules, count, len(cases))
     outcomes = {
         new.id: (before, passing.value(new))
-        for old, new in pair_cases(suite, baseline).pairs
+        for old, new in Pairing(suite, baseline).pairs
         if in_slice(new, gate.slice) and (before := passing.stored(old)) is not None
     }
     if not outcomes:

@@ -1,6 +1,6 @@
 """What a reader should know before trusting a verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import BaselineSuite, is_comparable
@@ -9,14 +9,15 @@ from pytest_rag.model.rules import Gate
 from pytest_rag.verdict.columns import is_clustered
 from pytest_rag.verdict.early import EarlyStop
 from pytest_rag.verdict.gates import cases_of, column_of, gate_rule
-from pytest_rag.verdict.pairing import count_lost, pair_cases, shared_metrics
+from pytest_rag.verdict.pairing import Pairing, is_unchanged, shared_metrics
 from pytest_rag.verdict.rulings import Ruling
+from pytest_rag.verdict.saving import ONE_REPEAT
 from pytest_rag.verdict.stats.intervals import estimate
 from pytest_rag.verdict.stats.power import detectable_shift
 
 
 def notices(
-    suite: Suite, rulings: Iterable[Ruling], baseline: BaselineSuite | None, suites_in_run: int
+    suite: Suite, rulings: Sequence[Ruling], baseline: BaselineSuite | None, suites_in_run: int
 ) -> Iterator[str]:
     evaluated = {r.rule for r in rulings if r.value is not None and r.rule.kind == "bound"}
     for gate in suite.rules.gates:
@@ -30,6 +31,9 @@ def notices(
             f"Another plugin reran {plural(rerun, 'case')}. Rerunning only the failures makes "
             "the means look better than they are. Use --rag-repeats, which repeats every case."
         )
+    is_saved = any((r.rule.kind, r.outcome) == ("save", "passed") for r in rulings)
+    if is_saved and all(case.repeats == 1 for case in suite.cases):
+        yield ONE_REPEAT
     if baseline is not None:
         yield from _about_the_baseline(suite, baseline, suites_in_run)
 
@@ -51,19 +55,36 @@ def _too_few_cases(gate: Gate, suite: Suite) -> Iterator[str]:
 
 
 def _about_the_baseline(suite: Suite, baseline: BaselineSuite, suites_in_run: int) -> Iterator[str]:
-    pairing = pair_cases(suite, baseline)
+    pairing = Pairing(suite, baseline)
     if pairing.pairs and (pairing.added or pairing.changed or pairing.removed):
         yield (
             f"The data differs from the baseline's: {len(pairing.added):,} added, "
             f"{len(pairing.changed):,} changed, {len(pairing.removed):,} removed. "
             f"Only the {plural(len(pairing.pairs), 'paired case')} can be compared."
         )
+    if baseline.former_id:
+        yield (
+            f"The baseline has no suite of this name, so {baseline.former_id} was used, which "
+            "has the same cases."
+        )
+    rescored = []
     for name in shared_metrics(suite, baseline):
-        if lost := count_lost(name, pairing):
+        if count := pairing.count_rescored(name):
+            why = "the metric is new" if name not in baseline.metrics else "the metric changed"
+            why = "the gold changed" if is_unchanged(name, suite.metrics[name], baseline) else why
+            rescored.append(f"{name} on {plural(count, 'case')} ({why})")
+        if count := pairing.count_unpaired(name):
+            yield (
+                f"{name} is not compared on {plural(count, 'case')}: the baseline's scores no "
+                "longer hold, and its answers can't give new ones."
+            )
+        if lost := pairing.count_lost(name):
             yield (
                 f"{name} no longer applies to {plural(lost, 'case')} that it scored in the "
                 "baseline, so the comparison leaves them out."
             )
+    if rescored:
+        yield f"The baseline's answers were scored again: {', '.join(rescored)}."
     for name in suite.rules.named_metrics:
         if name in suite.metrics and suite.metrics[name].whole_suite:
             yield f"{name} has no score for each case, so it is not tested against the baseline."

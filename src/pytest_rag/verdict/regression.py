@@ -1,17 +1,19 @@
 """The tests against baselines. They share one alpha, so the whole run is tested at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.rules import BASELINE, Rules, baseline_rule_name
+from pytest_rag.verdict.broken import BROKEN_SHARE
 from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured
-from pytest_rag.verdict.comparison import Differences, PairedSuite
+from pytest_rag.verdict.comparison import PairedSuite
+from pytest_rag.verdict.differences import Differences
 from pytest_rag.verdict.early import EARLY_SHARE, EarlyStop, Stop
-from pytest_rag.verdict.pairing import count_lost, first_metrics, wanted_metrics
 from pytest_rag.verdict.rulings import Rule, Ruling
 from pytest_rag.verdict.stats.signflip import holm
+from pytest_rag.verdict.tested import first_metrics, wanted_metrics
 
 BASELINE_RULE = Rule("baseline", BASELINE)
 TEST_RESULTS: dict[Finding, str] = {
@@ -36,18 +38,50 @@ def run_baseline_tests(
 ) -> dict[str, BaselineTest]:
     """By suite id. `suite_ids` are all those of the run."""
     family = _choose_family(suites)
-    p_values = holm([each.p_value for each in family])
-    least = holm([each.least_p_value for each in family])
-    changes = {
-        each: _corrected_change(each, p_value, least_p, len(family))
-        for each, p_value, least_p in zip(family, p_values, least, strict=True)
-    }
-    return {paired.suite.id: _test_suite(paired, changes, suite_ids) for paired in suites}
+    return {paired.suite.id: _test_suite(paired, family, suite_ids) for paired in suites}
 
 
-def _choose_family(suites: Sequence[PairedSuite]) -> list[Differences]:
-    """The tests that share alpha. An optional one joins if it could fail, and leaves the first
-    able to. Those that rules add come last, so that no rule keeps one out."""
+class _Family(NamedTuple):
+    """The tests that share alpha."""
+
+    members: list[Differences]
+    share: float
+    """What the broken gate leaves of alpha."""
+
+    def alpha(self, rules: Rules) -> float:
+        return rules.alpha * (self.share - EARLY_SHARE if rules.stop_early else self.share)
+
+    @property
+    def size(self) -> int:
+        return max(len({each.test for each in self.members}), 1)
+
+    def count_testable(self) -> int:
+        least = self._corrected(lambda each: each.least_p_value)
+        return sum(least[each] <= self.alpha(each.rules) for each in self.members)
+
+    def change(self, test: Differences) -> MetricChange:
+        alpha, p_value = self.alpha(test.rules), self._corrected(lambda each: each.p_value)[test]
+        testable = self._corrected(lambda each: each.least_p_value)[test] <= alpha
+        update = {
+            "decides": True,
+            "p_value": p_value,
+            "finding": test.finding(p_value <= alpha, alpha) if testable else "untestable",
+            "detectable_drop": test.detectable_drop(alpha / self.size) if testable else None,
+        }
+        return test.change(alpha, self.size).model_copy(update=update)
+
+    def _corrected(self, p_value: Callable[[Differences], float]) -> dict[Differences, float]:
+        distinct = {each.test: p_value(each) for each in self.members}
+        corrected = dict(zip(distinct, holm([*distinct.values()]), strict=True))
+        return {each: corrected[each.test] for each in self.members}
+
+
+def _choose_family(suites: Sequence[PairedSuite]) -> _Family:
+    """An optional test joins if it could fail, and leaves the first able to.
+
+    Those that rules add come last, so that no rule keeps one out.
+    """
+    share = 1 - BROKEN_SHARE if any(each.suite.rules.broken_gates for each in suites) else 1.0
     family: list[Differences] = []
     optional: list[Differences] = []
     ruled: list[Differences] = []
@@ -58,42 +92,24 @@ def _choose_family(suites: Sequence[PairedSuite]) -> list[Differences]:
                 tests = family if name in first else optional if name in paired.optional else ruled
                 tests.append(each)
     for test in optional:
-        if _count_testable([*family, test]) > _count_testable(family):
+        if (
+            _Family([*family, test], share).count_testable()
+            > _Family(family, share).count_testable()
+        ):
             family.append(test)
-    return family + ruled
+    return _Family(family + ruled, share)
 
 
-def _count_testable(family: Sequence[Differences]) -> int:
-    least = holm([each.least_p_value for each in family])
-    return sum(p <= _final_alpha(each.rules) for p, each in zip(least, family, strict=True))
-
-
-def _final_alpha(rules: Rules) -> float:
-    return rules.alpha * (1 - EARLY_SHARE) if rules.stop_early else rules.alpha
-
-
-def _corrected_change(test: Differences, p_value: float, least: float, tests: int) -> MetricChange:
-    alpha = _final_alpha(test.rules)
-    testable = least <= alpha
-    update = {
-        "decides": True,
-        "p_value": p_value,
-        "finding": test.finding(p_value <= alpha, alpha) if testable else "untestable",
-        "detectable_drop": test.detectable_drop(alpha / tests) if testable else None,
-    }
-    return test.change(alpha, tests).model_copy(update=update)
-
-
-def _test_suite(
-    paired: PairedSuite, family: dict[Differences, MetricChange], suite_ids: Sequence[str]
-) -> BaselineTest:
+def _test_suite(paired: PairedSuite, family: _Family, suite_ids: Sequence[str]) -> BaselineTest:
     suite, rules = paired.suite, paired.suite.rules
     stop = _replay_early_stop(paired, len(suite_ids)) if rules.stop_early else None
     unevaluated = {"decides": True, "finding": "not_evaluated", "p_value": None}
     changes = {
-        name: family.get(each) or each.change(rules.alpha).model_copy(update=unevaluated)
+        name: family.change(each)
+        if each in family.members
+        else each.change(rules.alpha).model_copy(update=unevaluated)
         for name, each in paired.tested.items()
-        if each in family
+        if each in family.members
         or name not in paired.optional
         or count_unmeasured(each.column, suite.cases)
         or (stop and stop.metric == name)
@@ -111,8 +127,7 @@ def _test_suite(
     if paired.baseline.metrics and paired.pairing.pairs:
         rulings += _rule_on_incomparable(paired)
         rulings += [
-            _rule_on_change(paired, change, stop, could_fail, max(len(family), 1))
-            for change in changes.values()
+            _rule_on_change(paired, change, stop, could_fail, family) for change in changes.values()
         ]
     return BaselineTest(comparison, rulings, could_fail)
 
@@ -154,16 +169,20 @@ def _rule_on_incomparable(paired: PairedSuite) -> Iterator[Ruling]:
 
 
 def _rule_on_change(
-    paired: PairedSuite, change: MetricChange, stop: Stop | None, could_fail: bool, tests: int
+    paired: PairedSuite, change: MetricChange, stop: Stop | None, could_fail: bool, family: _Family
 ) -> Ruling:
     name, rules, cases = change.metric, paired.suite.rules, paired.suite.cases
     rule, differences = Rule("metric_test", baseline_rule_name(name)), paired.tested[name]
-    lost = count_lost(name, paired.pairing)
+    lost, unpaired = paired.pairing.count_lost(name), paired.pairing.count_unpaired(name)
+    if unpaired > change.n and change.finding != "worse" and name not in paired.optional:
+        total = plural(unpaired + change.n, "case")
+        reason = f"the baseline's {name} scores no longer hold for {unpaired:,} of {total}"
+        return rule.partial(rules, reason, _SAVE_AGAIN)
     if lost > change.n and change.finding != "worse":
         total = plural(lost + change.n, "case")
         return rule.partial(rules, f"{name} has no value for {lost:,} of the {total} that had one")
     if change.finding == "untestable":
-        return _rule_on_untestable(rule, differences, could_fail, tests)
+        return _rule_on_untestable(rule, differences, could_fail, family)
     if change.finding != "not_evaluated":
         reason = _describe(change, rules, stop)
         return rule.evaluated(change.finding != "worse", reason, change.delta)
@@ -174,9 +193,11 @@ def _rule_on_change(
     return rule.unmeasured(rules, count, len(cases))
 
 
-def _rule_on_untestable(rule: Rule, test: Differences, others_can_fail: bool, tests: int) -> Ruling:
+def _rule_on_untestable(
+    rule: Rule, test: Differences, others_can_fail: bool, family: _Family
+) -> Ruling:
     blocks, units = not test.rules.allow_partial, len(test.unit_drops)
-    if 0.5**units * tests > _final_alpha(test.rules):
+    if 0.5**units * family.size > family.alpha(test.rules):
         nouns = "cases" if test.clusters is None else "corpora"
         reason = f"too few {nouns} for any drop to be significant: only {units:,}"
         return rule.undecided(reason, f"add {nouns}", blocks)

@@ -10,7 +10,7 @@ from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.report import GateResult, Verdict
 from pytest_rag.model.rules import Rules
 
-Kind = Literal["bound", "new_misses", "baseline", "metric_test", "scores", "run", "save"]
+Kind = Literal["bound", "new_misses", "broken", "baseline", "metric_test", "scores", "run", "save"]
 """`bound` is a gate, a threshold or max-errors. `metric_test` is one metric against the baseline.
 """
 Outcome = Literal["passed", "failed", "no_case", "not_needed", "undecided"]

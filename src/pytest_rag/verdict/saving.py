@@ -11,6 +11,11 @@ from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured, why_unscor
 from pytest_rag.verdict.gates import describe_unknown_ids, document_ids
 from pytest_rag.verdict.rulings import Rule, Ruling
 
+ONE_REPEAT = (
+    "The baseline has one answer to each case. If your system's answers vary, save it from a run "
+    "with --rag-repeats=5, so that it knows their noise."
+)
+
 _RULE = Rule("save", SAVE_BASELINE)
 
 
@@ -34,7 +39,12 @@ def rule_on_saving(suite: Suite, save: Save, rulings: Iterable[Ruling]) -> Rulin
     if problem := why_not_saveable(suite):
         return _RULE.undecided(problem)
     blocking = {ruling.rule.kind for ruling in rulings if ruling.blocks}
-    if save.replaces_own_baseline and blocking & {"baseline", "metric_test", "new_misses"}:
+    if save.replaces_own_baseline and blocking & {
+        "baseline",
+        "metric_test",
+        "new_misses",
+        "broken",
+    }:
         return _RULE.undecided(
             "the run did not pass against this baseline",
             "to replace it on purpose, run "

@@ -8,7 +8,7 @@ from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, ErrorKind, updated
 from pytest_rag.model.rules import PASS_RATE
 from pytest_rag.verdict.columns import ScoreColumn, in_slice, reaches
-from pytest_rag.verdict.pairing import pair_cases, shared_metrics
+from pytest_rag.verdict.pairing import Pairing, shared_metrics
 
 
 class Excuses:
@@ -34,7 +34,7 @@ class Excuses:
         ]
         self._baseline = f"the baseline {rules.baseline}" if rules.baseline else "the baseline"
         self._compared: dict[str, str] = {}
-        self._stored: dict[str, Mapping[str, float | None]] = {}
+        self._pairing = Pairing(suite, baseline) if baseline else None
         if baseline is not None:
             shared = shared_metrics(suite, baseline)
             self._compared = {
@@ -42,7 +42,6 @@ class Excuses:
                 for threshold in rules.thresholds
                 if threshold.metric in shared and whole([threshold.metric], {})
             }
-            self._stored = {old.id: old.scores for old, _ in pair_cases(suite, baseline).pairs}
 
     def for_miss(self, case: CaseResult) -> str | None:
         if case.must_pass:
@@ -50,9 +49,9 @@ class Excuses:
         for gate in self._pass_rates:
             if in_slice(case, gate.slice):
                 return str(gate)
-        stored = self._stored.get(case.id)
-        if stored is not None and all(
-            missed in self._compared and stored.get(self._compared[missed]) is not None
+        old = self._pairing.old(case) if self._pairing else None
+        if old is not None and all(
+            missed in self._compared and old.scores.get(self._compared[missed]) is not None
             for missed in case.missed
         ):
             return self._baseline

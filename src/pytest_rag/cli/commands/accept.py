@@ -1,18 +1,20 @@
 """Make a report's results the baseline, with no calls, and print what changes."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pytest_rag.base.errors import UsageError
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.reports import phrases
-from pytest_rag.reports.baseline_file import check_saveable, read_suites, save
+from pytest_rag.reports.baseline_file import check_saveable, read_suites, save, save_rows
 from pytest_rag.reports.json_file import read_report
+from pytest_rag.verdict.accepting import Rows, choose_rows
 from pytest_rag.verdict.comparison import PairedSuite
-from pytest_rag.verdict.saving import why_not_saveable
+from pytest_rag.verdict.renaming import former_ids
+from pytest_rag.verdict.saving import ONE_REPEAT, why_not_saveable
 
 _MOST_CASES = 10
 
@@ -21,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("report", metavar="REPORT", type=Path, help="a report.json, or its folder")
     parser.add_argument(
         "--baseline", metavar="FILE", type=Path, required=True, help="the file to create or update"
+    )
+    parser.add_argument(
+        "--case", metavar="ID", action="append", default=[], help="take only this case; repeatable"
+    )
+    parser.add_argument(
+        "--only-new", action="store_true", help="only add and remove rows, to match the benchmark"
     )
 
 
@@ -33,22 +41,71 @@ def run(options: argparse.Namespace) -> int:
         )
     if not report.suites:
         raise UsageError(f"Can't accept {options.report}: no case ran. Run the benchmark again.")
-    for suite in report.suites:
-        if why := why_not_saveable(suite):
-            raise UsageError(
-                f"Can't accept {suite.id} of {options.report} as a baseline: {why}. "
-                "Accept the report of a whole run."
-            )
+    known = {case.id for suite in report.suites for case in suite.cases}
+    for case_id in set(options.case) - known:
+        raise UsageError(
+            f"{options.report} has no case {one_line(case_id, 60)!r}.{suggest(case_id, known)} "
+            "Name a case by its id."
+        )
     check_saveable(path)
-    before = read_suites(path) if path.exists() and path.read_bytes().strip() else {}
-    save(path, report.suites)
-    for suite in report.suites:
-        heading, *details = _changes(suite, before.get(suite.id))
+    stored = read_suites(path) if path.exists() and path.read_bytes().strip() else {}
+    # Every suite is checked before any is written.
+    choices = [
+        (suite, _choose(suite, stored, options, len(report.suites))) for suite in report.suites
+    ]
+    for suite, rows in choices:
+        if rows is None:
+            save(path, [suite])
+        elif rows.taken or rows.removed:
+            save_rows(path, rows.suite_id, rows.taken, set(rows.removed))
+        heading, *details = _describe(rows) if rows else _changes(suite, stored.get(suite.id))
         print(one_line(f"{suite.id}: {heading}", 400))
         for detail in details:
             print(f"  {one_line(detail, 400)}")
     print(f"Saved {plural(len(report.suites), 'suite')} to {one_line(str(path), 4000)}.")
+    if any(rows is None and suite.cases[0].repeats == 1 for suite, rows in choices):
+        print(ONE_REPEAT)
     return 0
+
+
+def _choose(
+    suite: Suite, stored: Mapping[str, BaselineSuite], options: argparse.Namespace, suites: int
+) -> Rows | None:
+    """None: the whole suite."""
+    keys = (
+        [suite.id]
+        if suite.id in stored
+        else former_ids(stored, suite.id, suite.benchmark, suite.cases)
+    )
+    try:
+        if len(keys) == 1:
+            key = keys[0]
+            if rows := choose_rows(suite, key, stored[key], options.case, options.only_new, suites):
+                return rows
+        elif options.case and not options.only_new:
+            raise ValueError(f"{options.baseline} lacks this suite. Accept it without --case")
+        if why := why_not_saveable(suite):
+            raise ValueError(f"{why}. Accept the report of a whole run")
+    except ValueError as error:
+        raise UsageError(
+            f"Can't accept {suite.id} of {options.report} as a baseline: {error}."
+        ) from None
+    return None
+
+
+def _describe(rows: Rows) -> Iterator[str]:
+    kinds = {"added": rows.added, "replaced": rows.replaced, "removed": rows.removed}
+    yield ", ".join(f"{len(ids):,} {kind}" for kind, ids in kinds.items()) + f", {rows.kept:,} kept"
+    yield from (f"{kind}: {_some(ids)}" for kind, ids in kinds.items() if ids)
+    if rows.fewer_repeats:
+        yield (
+            f"this run has fewer repeats than the baseline's {rows.repeats}; to keep that many of "
+            f"every case, accept a run with --rag-repeats={rows.repeats}"
+        )
+
+
+def _some(ids: list[str]) -> str:
+    return ", ".join(ids[:_MOST_CASES]) + ", ..." * (len(ids) > _MOST_CASES)
 
 
 def _changes(suite: Suite, old: BaselineSuite | None) -> Iterator[str]:
@@ -63,7 +120,7 @@ def _changes(suite: Suite, old: BaselineSuite | None) -> Iterator[str]:
         yield phrases.pairing(comparison)
         yield from (f"{c.metric} {phrases.movement(c)}" for c in comparison.metrics if c.n)
         for kind, ids in phrases.differing_ids(comparison).items():
-            yield f"{kind}: {', '.join(ids[:_MOST_CASES])}{', ...' * (len(ids) > _MOST_CASES)}"
+            yield f"{kind}: {_some(ids)}"
     stored = old.metrics if old else {}
     for name, info in new.metrics.items():
         mean = phrases.number(suite.metrics[name].mean)

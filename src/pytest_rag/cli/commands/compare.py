@@ -7,9 +7,9 @@ from typing import Any
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.redaction import Redactor
-from pytest_rag.cli.stored_runs import baseline_for, report_file, show_verdict, with_rules
+from pytest_rag.cli.stored_runs import report_file, show_verdict, with_baseline, with_rules
 from pytest_rag.model.report import RunInfo, Suite
-from pytest_rag.model.rules import NEW_MISSES, PASS_RATE
+from pytest_rag.model.rules import BROKEN, NEW_MISSES, PASS_RATE
 from pytest_rag.model.spec import parse_spec
 from pytest_rag.reports.baseline_file import is_baseline, read_suites
 from pytest_rag.reports.folder import clear_outputs, clear_outputs_early
@@ -51,7 +51,8 @@ def run(options: argparse.Namespace) -> int:
         suite = _under_options(suite, options)
         # Two lone suites are meant to be compared, whatever their tests were called.
         stored_id = stored_ids[0] if len(stored_ids) == len(found) == 1 else suite.id
-        baseline = baselines[suite.id] = baseline_for(suite, old, stored_id)
+        suite, baseline = with_baseline(suite, old, stored_id)
+        baselines[suite.id] = baseline
         check_rules(suite, baseline)
         suites.append(with_statuses(suite, baseline))
     report = Redactor().masked(decide(suites, baselines, run_info))
@@ -116,6 +117,13 @@ def _canonical_names(text: str, suite: Suite) -> list[str]:
     """The suite's own spelling of each metric that the text names."""
     spec = parse_spec(text)
     known = {name.casefold(): name for name in (*suite.metrics, PASS_RATE, NEW_MISSES)}
+    if text.casefold() == BROKEN and BROKEN not in known:
+        if not suite.rules.broken_gates:
+            raise UsageError(
+                f"{BROKEN} asks fallen cases again, which a stored run can't be. "
+                'Run the benchmark with --rag-gate "broken<=0".'
+            )
+        return [BROKEN]
     names = [str(replace(spec, cutoffs=(cutoff,))) for cutoff in spec.cutoffs] or [str(spec)]
     for name in names:
         if name.casefold() not in known:

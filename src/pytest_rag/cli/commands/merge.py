@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import portable_path
-from pytest_rag.cli.stored_runs import baseline_for, report_file, show_verdict, with_rules
+from pytest_rag.cli.stored_runs import report_file, show_verdict, with_baseline, with_rules
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import RunInfo, Suite
 from pytest_rag.reports.baseline_file import check_saveable
@@ -64,7 +64,7 @@ def _read(
                     f"The shards are to be tested against the baseline {path}, which does not "
                     "exist. Merge in the project's folder, or name the file with --baseline."
                 )
-            baselines[suite.id] = baseline_for(suite, path, suite.id)
+            suite, baselines[suite.id] = with_baseline(suite, path, suite.id)
         check_rules(suite, baselines.get(suite.id))
         suites.append(with_statuses(suite, baselines.get(suite.id)))
     return suites, baselines, run_info

@@ -47,7 +47,7 @@ def code_tests(
     def lacks(case: Case) -> str | None:
         return None if _tests(case) else "the case has no tests"
 
-    return Scorer(measure, may_block=True, lacks=lacks)
+    return Scorer(measure, may_block=True, lacks=lacks, depends_on=["expected"])
 
 
 def _tests(case: Case) -> str:

@@ -67,6 +67,7 @@ def _combined(names: list[str], setup: Setup, combine: Callable[[list[float]], f
         shaped_by={"of": [member.info.signature for member in members]},
         needs_answer=any(member.needs_answer for member in members),
         reads={part for member in members for part in member.reads},
+        depends_on={each for member in members for each in member.info.depends_on},
         depth=max(member.depth or 0 for member in members) or None,
         judge_calls=sum(member.judge_calls for member in members),
     )

@@ -93,7 +93,8 @@ def correctness(
         return Score(float(reply.correct), reply.reasoning.strip() or verdict, usage=usage)
 
     shaped_by = {"screen": screener.info.signature} if screener else None
-    return grader.scorer(measure, tasks, shaped_by, lacks=lacks, prepare=prepare)
+    inputs = {"expected", *(screener.info.depends_on if screener else ())}
+    return grader.scorer(measure, tasks, shaped_by, lacks=lacks, prepare=prepare, depends_on=inputs)
 
 
 def _rules(style: Style, prompt: str | None, root: Path) -> dict[str, str]:

@@ -111,6 +111,8 @@ def deepeval(setup: Setup, *, model: str | None = None, **given: Any) -> Scorer:
         )
         return score
 
+    # A user's class is given every field, whatever it says that it needs.
+    reads_only_answers = target != name and _READS.keys().isdisjoint(kind.needs)
     return grader.scorer(
         measure,
         versions,
@@ -119,6 +121,7 @@ def deepeval(setup: Setup, *, model: str | None = None, **given: Any) -> Scorer:
         prepare=prepare,
         needs_answer=ANSWER in kind.needs,
         reads=[_READS[need] for need in kind.needs if need in _READS],
+        depends_on=["expected"] if reads_only_answers else None,
         judge_calls=kind.calls,
     )
 

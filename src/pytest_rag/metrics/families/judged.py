@@ -70,7 +70,7 @@ def faithfulness(setup: Setup, *, model: str | None = None) -> Scorer:
         findings = [(each.supported, f"{each.claim} ({each.reasoning})") for each in reply.claims]
         return Score(_share(findings), _summarize(findings, "claim", "supported"), usage=usage)
 
-    return grader.scorer(measure, task, reads=_TEXTS)
+    return grader.scorer(measure, task, reads=_TEXTS, depends_on=["response"])
 
 
 @defines("context_relevancy", "judged", cutoff="optional", aliases=["contextual_relevancy"])
@@ -91,7 +91,14 @@ def context_relevancy(setup: Setup, *, model: str | None = None) -> Scorer:
         findings += [(False, "a blank context")] * blanks
         return Score(_share(findings), _summarize(findings, "context", "relevant"), usage=usage)
 
-    return grader.scorer(measure, task, lacks=lacks_answerable, needs_answer=False, reads=_TEXTS)
+    return grader.scorer(
+        measure,
+        task,
+        lacks=lacks_answerable,
+        needs_answer=False,
+        reads=_TEXTS,
+        depends_on=["response"],
+    )
 
 
 @defines("context_coverage", "judged", cutoff="optional")
@@ -119,7 +126,14 @@ def context_coverage(setup: Setup, *, model: str | None = None) -> Scorer:
         reason = _summarize([finding for group in groups for finding in group], "fact", "covered")
         return Score(fmean(map(_share, groups)), reason, usage=usage)
 
-    return grader.scorer(measure, task, lacks=_lacks_reference, needs_answer=False, reads=_TEXTS)
+    return grader.scorer(
+        measure,
+        task,
+        lacks=_lacks_reference,
+        needs_answer=False,
+        reads=_TEXTS,
+        depends_on=["expected", "evidence", "response"],
+    )
 
 
 @cache

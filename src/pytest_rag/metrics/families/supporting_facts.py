@@ -49,7 +49,7 @@ def _definition(kind: Literal["sp", "joint"], part: _Part, summary: str) -> Defi
             value = float(found.exact) if part == "em" else getattr(found.overlap, part)
             return Score(value, found.rule or str(found.overlap))
 
-        return Scorer(measure, lacks=lacks)
+        return Scorer(measure, lacks=lacks, depends_on=["expected", "response"])
 
     aliases = (f"{kind}_prec",) if part == "precision" else ()
     return Definition(f"{kind}_{part}", build, "answer", summary, aliases=aliases)

@@ -23,7 +23,14 @@ from pytest_rag.judge.prompting import (
     system_message,
 )
 from pytest_rag.metrics import registry
-from pytest_rag.metrics.definition import Attempt, Definition, Scorer, Setup, lacks_answer
+from pytest_rag.metrics.definition import (
+    Attempt,
+    Definition,
+    Scorer,
+    Setup,
+    inputs_among,
+    lacks_answer,
+)
 from pytest_rag.metrics.judging.grader import Grader, Reply, empty_answer, empty_contexts
 from pytest_rag.model.base import Frozen, Text
 from pytest_rag.model.case import Case
@@ -109,7 +116,12 @@ def llm_judge(
         fixed = [opening, sorted(shown), sorted(required)]
         texts = ["context_texts"] if "contexts" in required else []
         return grader.scorer(
-            measure, fixed, lacks=lacks, needs_answer="answer" in shown, reads=texts
+            measure,
+            fixed,
+            lacks=lacks,
+            needs_answer="answer" in shown,
+            reads=texts,
+            depends_on=inputs_among(shown),
         )
 
     summary = one_line(criteria, 80) if isinstance(criteria, str) else "A judge of your own."

@@ -94,6 +94,7 @@ def data_blocks(report: Report, entries: Sequence[Entry]) -> Iterator[tuple[str,
 def _row(entry: Entry, suite: int, cutter: _Cutter) -> dict[str, Any]:
     case, change = entry.case, entry.change
     flags = {
+        "broken": case.broken,
         "excused": case.excused,
         "must pass": case.must_pass,
         "flaky": case.flaky,
@@ -141,6 +142,7 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
                 reason=cutter.text(score.reason),
                 failed=score.failed or None,
                 repeats=score.repeats,
+                again=score.again,
             )
             for name, score in case.scores.items()
         },

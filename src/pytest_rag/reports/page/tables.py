@@ -9,6 +9,7 @@ from pytest_rag.model.report import Estimate, MetricSummary, Report, Slice, Suit
 from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page import charts
 from pytest_rag.verdict.causes import shows_retrieval
+from pytest_rag.verdict.rulings import some_ids
 from pytest_rag.verdict.stats.intervals import percentile
 
 MOST_SLICES = 24
@@ -39,6 +40,8 @@ class Cost(NamedTuple):
 def tiles(suite: Suite) -> Iterator[Tile]:
     """What moved, in how many cases, and why."""
     comparison = suite.comparison if suite.comparison and suite.comparison.paired else None
+    if broken := [case.id for case in suite.cases if case.broken]:
+        yield Tile("Broken", plural(len(broken), "case"), some_ids(broken))
     if tile := _metric_tile(suite):
         yield tile
     if comparison:

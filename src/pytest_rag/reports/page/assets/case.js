@@ -62,7 +62,7 @@ function facts(pairs) {
 
 function chips(row) {
   const chip = (...content) => element("span", { class: "chip" }, content);
-  const tones = { "got worse": "worse", "new miss": "worse", "got better": "better" };
+  const tones = { broken: "failed", "got worse": "worse", "new miss": "worse", "got better": "better" };
   return element(
     "p",
     { class: "chips" },
@@ -113,6 +113,7 @@ function scoreTable(row, details) {
         missed.map((rule) => [badge("missed", `misses ${rule}`), " "]),
         isolated(score.reason),
         score.repeats && element("small", { class: "line" }, `Repeats: ${score.repeats.map(number).join(", ")}`),
+        score.again && element("small", { class: "line" }, `Asked again: ${score.again.map(number).join(", ")}`),
       ),
     );
   });

@@ -1,0 +1,194 @@
+"""The broken gate: cases that were steady in the baseline, and fall each time they are asked."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import count
+from typing import Literal, NamedTuple
+
+from pytest_rag.base.text import plural
+from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.report import Suite
+from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, updated
+from pytest_rag.model.rules import Gate
+from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured, in_slice, reaches
+from pytest_rag.verdict.pairing import Pairing
+from pytest_rag.verdict.rulings import Rule, Ruling, some_ids
+from pytest_rag.verdict.stats.intervals import mean_of
+from pytest_rag.verdict.tested import paired_passing, tested_columns
+
+BROKEN_SHARE = 0.5
+"""The share of alpha that the gate spends."""
+FEWEST_REPEATS = 3
+ENOUGH_BROKEN = 10
+"""Once the gate has failed with so many, no more cases are asked again."""
+
+State = Literal["unsteady", "held", "recovered", "fallen", "broken"]
+"""`fallen`: it has not been asked often enough to tell. Of several, a case has the last."""
+_STATES: tuple[State, ...] = ("unsteady", "held", "recovered", "fallen", "broken")
+
+
+class Watch(NamedTuple):
+    """A way to fall: below a threshold, or with no bound, below all of the baseline's scores."""
+
+    column: ScoreColumn
+    bound: float | None = None
+
+
+class BrokenGate:
+    """All of a suite's gates on `broken`. It tells the runner what to ask, and rules afterwards."""
+
+    def __init__(self, suite: Suite, baseline: BaselineSuite, suites_in_run: int = 1) -> None:
+        self._suite = suite
+        self._gates = suite.rules.broken_gates
+        self._pairing = pairing = Pairing(suite, baseline)
+        self._labels = {case.id: case.labels for case in suite.cases}
+        thresholds = [Watch(*each) for each in paired_passing(suite, baseline).bounds]
+        tested = [Watch(c) for c in tested_columns(suite, baseline) if isinstance(c, ScoreColumn)]
+
+        self.too_few_repeats: set[str] = set()
+        self.watches: dict[str, list[Watch]] = {}
+        """By the id of each paired case that a gate covers."""
+        for case in suite.cases:
+            if case.id in pairing.stored and any(in_slice(case, g.slice) for g in self._gates):
+                if pairing.stored[case.id].repeats < FEWEST_REPEATS:
+                    self.too_few_repeats.add(case.id)
+                else:
+                    watches = self._scored(case, thresholds) or self._scored(case, tested)
+                    self.watches[case.id] = watches
+
+        binary = {watch.column.name for watch in tested if _is_binary(watch, baseline)}
+        kinds = Counter(
+            (
+                pairing.stored[case_id].repeats,
+                watch.bound is not None or watch.column.name in binary,
+            )
+            for case_id, watches in self.watches.items()
+            for watch in watches
+        )
+        level = suite.rules.alpha * BROKEN_SHARE / suites_in_run
+        self.falls = _falls_needed(kinds, level)
+        """How many falls in a row make a case broken."""
+
+    def to_ask_again(self, case: CaseResult, broken: Collection[str]) -> str | None:
+        """The cheapest metric on which the case is in doubt. `broken` has the ids known so far."""
+        is_allowed = case.error_kind in TOLERABLE_ERRORS and self._suite.rules.max_errors.amount
+        if case.error and not is_allowed:  # The run has failed already.
+            return None
+        fallen = [watch.column for watch, state in self._states(case) if state == "fallen"]
+        gates = (gate for gate in self._gates if in_slice(case, gate.slice))
+        if (
+            not fallen
+            or self.state(case) == "broken"
+            or all(self._has_ended(g, broken) for g in gates)
+        ):
+            return None
+        return min(fallen, key=lambda column: column.info.judged).name
+
+    def state(self, case: CaseResult) -> State:
+        return max((s for _, s in self._states(case)), key=_STATES.index, default="unsteady")
+
+    def labelled(self, case: CaseResult) -> CaseResult:
+        state = self.state(case)
+        flaky = case.flaky or state == "recovered"
+        return updated(case, {"broken": state == "broken", "flaky": flaky})
+
+    def rule_on(self, gate: Gate) -> Ruling:
+        rule, rules = Rule("broken", str(gate)), self._suite.rules
+        cases = [case for case in self._suite.cases if in_slice(case, gate.slice)]
+        ids: dict[State, list[str]] = {state: [] for state in _STATES}
+        for case in cases:
+            ids[self.state(case)].append(case.id)
+        broken, steady = ids["broken"], len(cases) - len(ids["unsteady"])
+        reason = f"{plural(len(broken), 'broken case')} of {steady:,} that were steady"
+        reason += f": {some_ids(broken)}" if broken else ""
+        if ids["recovered"]:
+            reason += f"; flaky, as they fell and recovered: {some_ids(ids['recovered'])}"
+        if len(broken) > gate.bound:
+            if ids["fallen"]:
+                reason += f"; {len(ids['fallen']):,} more fell and were not asked again"
+            return rule.evaluated(False, reason, len(broken))
+
+        watched = [case for case in cases if self.watches.get(case.id)]
+        unwatched = sum(case.id in self.too_few_repeats for case in cases)
+        if unwatched > len(watched):
+            return rule.undecided(
+                f"the baseline has too few repeats of {plural(unwatched, 'case')}"
+            )
+        if not watched:
+            return rule.no_case("none has a score in the baseline")
+        if unmeasured := sum(map(self._is_unmeasured, watched)):
+            return rule.unmeasured(rules, unmeasured, len(cases))
+        if len(broken) + len(ids["fallen"]) > gate.bound:
+            fallen = f"{plural(len(ids['fallen']), 'steady case')} fell ({some_ids(ids['fallen'])})"
+            fix = "run the benchmark with this gate and this baseline"
+            return rule.undecided(f"{fallen}, and not all were asked {self.falls} times", fix)
+        if unwatched:
+            reason += f"; the baseline has too few repeats to check {plural(unwatched, 'case')}"
+        return rule.evaluated(True, reason, len(broken))
+
+    def _scored(self, case: CaseResult, watches: list[Watch]) -> list[Watch]:
+        return [each for each in watches if self._pairing.has_score(case.id, each.column.name)]
+
+    def _is_unmeasured(self, case: CaseResult) -> bool:
+        return any(count_unmeasured(watch.column, [case]) for watch in self.watches[case.id])
+
+    def _has_ended(self, gate: Gate, broken: Collection[str]) -> bool:
+        found = sum(gate.slice.items() <= self._labels[case_id].items() for case_id in broken)
+        return found >= ENOUGH_BROKEN and found > gate.bound
+
+    def _states(self, case: CaseResult) -> Iterator[tuple[Watch, State]]:
+        old = self._pairing.old(case)
+        for watch in self.watches.get(case.id, ()) if old else ():
+            stored = old.each_repeat(watch.column.name) if old else []
+            known = [value for value in stored if value is not None]
+            if len(known) == len(stored) and watch.column.value(case) is not None:
+                yield watch, self._state(watch, known, case)
+
+    def _state(self, watch: Watch, old: list[float], case: CaseResult) -> State:
+        column, sign = watch.column, watch.column.info.sign
+        old, worst = [sign * value for value in old], sign * column.worst
+        if watch.bound is None:
+            lowest = min(old)
+            tolerance = self._suite.rules.tolerances.get(column.name, 0.0)
+            bound = lowest - tolerance
+            # A score within the case's own noise is not worth a call, unless half of it is gone.
+            floor = max(lowest - (max(old) - lowest), (lowest + worst) / 2) - tolerance
+        else:
+            bound = floor = sign * watch.bound
+        if not reaches(min(old), bound, True) or reaches(worst, bound, True):
+            return "unsteady"
+        new = [sign * value for value in column.each_repeat(case) if value is not None]
+        again = [worst if v is None else sign * v for v in case.scores[column.name].again or ()]
+        if reaches(max(new), bound, True) or reaches(mean_of(new), floor, True):
+            return "held"
+        if any(reaches(value, bound, True) for value in again):
+            return "recovered"
+        return "broken" if len(new) + len(again) >= self.falls else "fallen"
+
+
+def _is_binary(watch: Watch, baseline: BaselineSuite) -> bool:
+    name, info = watch.column.name, watch.column.info
+    values = {value for row in baseline.cases for value in row.each_repeat(name)} - {None}
+    return bool(values) and values <= {info.minimum, info.maximum}
+
+
+def _falls_needed(kinds: Counter[tuple[int, bool]], level: float) -> int:
+    """So many that the chance of any unchanged case falling that often is within the level.
+
+    `kinds` counts the watches by the baseline's repeats, and by whether their bound is fixed.
+    """
+
+    def chance(steady: int, has_bound: bool, falls: int) -> float:
+        if not has_bound:
+            return 1 / math.comb(steady + falls, steady)
+        share = steady / (steady + falls)
+        return share**steady * (1 - share) ** falls
+
+    return next(
+        falls
+        for falls in count(2)
+        if sum(watches * chance(*kind, falls) for kind, watches in kinds.items()) <= level
+    )
