@@ -1,13 +1,13 @@
 """How often the product's own `decide` is wrong, on simulated systems.
 
-python benchmarks/error_rates.py [false-alarms] [power] [coverage] [--effort 1.0]
+python benchmarks/error_rates.py [TABLE ...] [--effort 1.0]
 """
 
 import argparse
 import itertools
 import math
 import statistics
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -184,7 +184,23 @@ def coverage_table(effort):
         row(kind, f"{trials:,}", *(f"{share:.1%}" for share in shares))
 
 
-TABLES = {"false-alarms": false_alarm_table, "power": power_table, "coverage": coverage_table}
+def small_set_table(name, effort):
+    import small_sets
+
+    rows = getattr(small_sets, name)(effort)
+    heading(*next(rows))
+    for cells in rows:
+        row(*cells)
+
+
+TABLES = {
+    "small-false-alarms": partial(small_set_table, "false_alarm_rows"),
+    "small-power": partial(small_set_table, "power_rows"),
+    "lucky-baselines": partial(small_set_table, "lucky_baseline_rows"),
+    "false-alarms": false_alarm_table,
+    "power": power_table,
+    "coverage": coverage_table,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
