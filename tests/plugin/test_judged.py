@@ -112,3 +112,26 @@ def test_not_slow_still_asks_the_system_when_every_metric_is_judged(project):
     run = project.run(*arguments, "--rag-metric=correctness").agrees("incomplete", exit=0)
     assert list(run.junit.values()) == ["passed", "skipped"]
     assert "scored" not in run.output
+
+
+def test_the_broken_gate_asks_again_once_for_both_items(project, judge, either_way):
+    quiz.prepare(project, 9)
+    project.run(*JUDGED, "--rag-repeats=5", "--rag-save-baseline=base.json").agrees("passed")
+    quiz.calls(project)
+    quiz.system(project, "if n == 4: return 'wrong'\nif n == 6: return 'It is a6.'")
+    gate = "--rag-baseline=base.json", "--rag-gate=broken<=0", "--rag-threshold=correctness=1"
+    run = project.run(*JUDGED, *gate, *either_way).agrees("failed")
+    assert [case["id"] for case in run.suite["cases"] if case["broken"]] == ["c4"]
+    assert quiz.calls(project) == sorted([*range(9), 4, 4, 4])
+    assert run.suite["judge_usage"]["calls"] == len(judge.requests) - 45 == 5
+
+
+def test_an_added_judge_reads_the_stored_answers_once(project, judge):
+    quiz.prepare(project, 9)
+    project.run(BENCHMARK, "--rag-metric=em", "--rag-save-baseline=base.json").agrees("passed")
+    quiz.system(project, "return 'wrong'")
+    against = BENCHMARK, "--rag-metric=correctness", "--rag-baseline=base.json"
+    assert "at most 18 judge calls" in project.run(*against, "--collect-only").output
+    for _ in range(2):
+        assert project.run(*against).agrees("failed").gates["baseline(correctness)"]["value"] == -1
+        assert len(judge.requests) == 18

@@ -143,7 +143,7 @@ def _metrics(suite: Suite) -> str:
 def _worst_cases(report: Report, suite: Suite) -> Iterator[str]:
     entries = priority.worst_cases(suite, _CASES)
     if entries:
-        yield f"#### {entries[0].heading}"
+        yield f"#### {priority.heading(entries)}"
     for entry in entries:
         cause = [f"cause: {entry.cause}"] if entry.cause else []
         state = "; ".join([*entry.scores()[:3], phrases.status(entry.case), *cause])

@@ -32,13 +32,6 @@ class Entry(NamedTuple):
         return status.fails(self.case)
 
     @property
-    def heading(self) -> str:
-        """Of a list that starts with this case."""
-        if self.case.broken:
-            return "Broken cases"
-        return "Worst drops" if self.dropped else "Worst cases"
-
-    @property
     def cause(self) -> Cause | None:
         return (self.change.cause if self.change else None) or self.case.cause
 
@@ -123,10 +116,13 @@ def worst_first(suite: Suite, limit: int) -> list[Entry]:
 
 
 def worst_cases(suite: Suite, limit: int) -> list[Entry]:
-    """The first few, as long as something is wrong with them. Drops are listed on their own,
-    and so are broken cases, of which there may be more than the limit."""
+    """The first few, as long as something is wrong with them. Drops are listed on their own.
+
+    Broken cases may exceed the limit.
+    """
     if broken := sum(case.broken for case in suite.cases):
-        return worst_first(suite, min(broken, ENOUGH_BROKEN))
+        entries = worst_first(suite, max(min(broken, ENOUGH_BROKEN), limit))
+        return [entry for entry in entries if entry.case.broken or entry.fails]
     entries = worst_first(suite, limit)
     if entries and entries[0].dropped:
         return [entry for entry in entries if entry.dropped]
@@ -142,6 +138,12 @@ def worst_cases(suite: Suite, limit: int) -> list[Entry]:
         or entry.case.status not in ("passed", "not_run")
         or _goodness(suite, metric, _value(entry.case, metric)) < best
     ]
+
+
+def heading(entries: list[Entry]) -> str:
+    if entries[0].case.broken:
+        return "Broken cases" if entries[-1].case.broken else "Broken and failed cases"
+    return "Worst drops" if entries[0].dropped else "Worst cases"
 
 
 def main_changes(suite: Suite, comparison: Comparison) -> list[MetricChange]:

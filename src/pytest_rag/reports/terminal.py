@@ -250,7 +250,7 @@ def _worst_cases(
     """After the first `in_full`, a case gets one line, and a broken one its answers too."""
     if not entries:
         return
-    heading = entries[0].heading
+    heading = priority.heading(entries)
     if len(report.suites) > 1:
         heading += f" of {entries[0].suite.id}"
     yield Line(one_line(heading, width), "heading")

@@ -19,7 +19,9 @@ def detectable_total(noise: float, step: float, level: float, chance: float = 0.
     from statistics import NormalDist
 
     z = max(0.0, NormalDist().inv_cdf(_POWER) - NormalDist().inv_cdf(level))
-    half = z * z * step / 2
+    # Repeats make a fall rarer by chance. That narrows the test's own margin, two thirds of z.
+    step_noise = step * (1 + 2 * min(chance / (1 - chance), 1)) / 3
+    half = z * z * step_noise / 2
     # With no noise at all, it still takes this many falls in a row, which come at random.
     fewest = math.ceil(math.log2(level) / math.log2(chance))
     return max(half + math.sqrt(half * half + z * z * noise), (fewest + fewest**0.5) * step)
