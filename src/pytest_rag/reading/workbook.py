@@ -1,5 +1,6 @@
 """The sheet of an Excel or OpenDocument workbook that holds the table."""
 
+import inspect
 import io
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,11 @@ def _sheets(content: bytes, wanted: str | None, findings: Findings) -> dict[str,
             raise findings.error(
                 f"there is no sheet {wanted!r}.{suggest(wanted, known)} It has {some(known, 10)}."
             )
+        # From 0.12, which needs Python 3.11, calamine warns unless it is asked for merged cells.
+        asks = "load_merged_cells" in inspect.signature(workbook.get_sheet_by_name).parameters
+        options: dict[str, Any] = {"load_merged_cells": True} if asks else {}
         return {
-            name: _rows(workbook.get_sheet_by_name(name), formatters.get(name, {}))
+            name: _rows(workbook.get_sheet_by_name(name, **options), formatters.get(name, {}))
             for name in names
         }
     except UsageError:
