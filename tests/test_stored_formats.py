@@ -40,7 +40,8 @@ def test_every_case_pairs_and_the_cache_answers_for_the_judge(stored, baseline):
     suite = stored.run(f"--rag-baseline={baseline}", NO_REQUESTS).agrees("passed").suite
     assert suite["comparison"]["paired"] == 8
     assert {change["delta"] for change in suite["comparison"]["metrics"]} == {0}
-    assert (suite["judge_usage"]["calls"], suite["judge_usage"]["cache_hits"]) == (0, 8)
+    judged = sum(len(case["scores"]["correctness"]["repeats"] or [1]) for case in suite["cases"])
+    assert (suite["judge_usage"]["calls"], suite["judge_usage"]["cache_hits"]) == (0, judged)
 
 
 def test_the_history_is_there(stored, capsys):

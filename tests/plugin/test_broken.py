@@ -107,7 +107,7 @@ def test_a_gate_on_a_slice_asks_only_its_cases(project):
     quiz.system(project, 'if n in (3, 8): return "wrong"')
     run = project.run(*AGAINST, "--rag-gate=broken[topic=refunds]<=1").agrees("passed")
     assert (list(asked_again(project)), flagged(run, "broken")) == ([3], ["c3"])
-    assert "c3" in run.report["reason"]
+    assert "within the gate's bound: c3. Cases that got worse: 1 (c8)" in run.report["reason"]
 
 
 def test_shards_ask_again_and_the_merge_decides(project):

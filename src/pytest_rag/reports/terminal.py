@@ -103,7 +103,7 @@ def describe_gate(gate: GateResult, suite: Suite | None) -> str:
     if suite and gate.blocks and gate.rule in map(str, suite.rules.broken_gates):
         for entry in priority.worst_cases(suite, 0):
             lines.append(f"  case {one_line(entry.case.id, 60)}: {one_line(entry.case.question)}")
-            lines += [f"    {name}: {one_line(text, 400)}" for name, text in entry.answers()]
+            lines += [f"    {name}: {one_line(text)}" for name, text in entry.answers()]
     return printable("\n".join(lines))
 
 

@@ -104,8 +104,11 @@ class Differences:
 
     def detectable_drop(self, level: float) -> float | None:
         count = len(self.ids)
-        noise = count * intervals.variance(self.drops)
-        noise *= intervals.design_effect(self.drops, self.clusters)
+        if self.repeats and not self.clusters:
+            noise = math.fsum(exchange.variance_of_drop(each) for each in self.repeats)
+        else:
+            noise = count * intervals.variance(self.drops)
+            noise *= intervals.design_effect(self.drops, self.clusters)
         rooms = [room for room in self._room if room > ROUNDING]
         if not rooms:
             return None

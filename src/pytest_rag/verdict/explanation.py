@@ -143,11 +143,13 @@ def _caveats(suites: Sequence[Suite]) -> Iterator[str]:
         yield _sentence(
             (_describe(c) + where for c, where in changes if c.finding == finding), heading
         )
+    slices = (text + where for each, where in compared for text in _worse_slices(each))
+    yield _sentence(slices, "Worse in a slice, which is not gated: ")
     for heading, find in (
-        ("Worse in a slice, which is not gated: ", _worse_slices),
+        ("Broken, but within the gate's bound: ", _broken_cases),
         ("Cases that got worse: ", _worse_cases),
     ):
-        yield _sentence((text + where for each, where in compared for text in find(each)), heading)
+        yield _sentence((text + _where(s, suites) for s in suites for text in find(s)), heading)
     if unpaired := sum(len(each.added) + len(each.changed) for each, _ in compared):
         yield f"Not compared with the baseline: {plural(unpaired, 'new or changed case')}."
     stale = (
@@ -171,16 +173,24 @@ def _worse_slices(comparison: Comparison) -> Iterator[str]:
     return (f"{_describe(change)} on {plural(change.n, 'case')}" for change in worst.values())
 
 
-def _worse_cases(comparison: Comparison) -> Iterator[str]:
+def _broken_cases(suite: Suite) -> Iterator[str]:
+    if suite.comparison and (ids := [case.id for case in suite.cases if case.broken]):
+        yield some_ids(ids)
+
+
+def _worse_cases(suite: Suite) -> Iterator[str]:
+    if (comparison := suite.comparison) is None:
+        return
+    broken = {case.id for case in suite.cases if case.broken}
+    worse = [change.id for change in comparison.worse if change.id not in broken]
     moved = {c.finding for c in comparison.metrics if c.decides and c.delta}
-    if comparison.worse and moved != {"tolerated"}:
-        ids = some_ids([change.id for change in comparison.worse])
+    if worse and moved != {"tolerated"}:
         better = f" against {len(comparison.better):,} that got better" if comparison.better else ""
-        is_significant = len(comparison.worse) >= _FEWEST_SIGNIFICANT and any(
+        is_significant = len(worse) >= _FEWEST_SIGNIFICANT and any(
             change.finding in ("worse", "tolerated") for change in comparison.metrics
         )
         doubt = "" if is_significant else ", too few to tell from noise"
-        yield f"{len(comparison.worse):,} ({ids}){better}{doubt}"
+        yield f"{len(worse):,} ({some_ids(worse)}){better}{doubt}"
 
 
 def _describe(change: MetricChange) -> str:

@@ -53,6 +53,13 @@ def least_p_value(old: int, at_worst: int, new: int) -> float:
     return math.comb(new + at_worst, new) / math.comb(old + new, new)
 
 
+def variance_of_drop(case: Scores) -> float:
+    """From how the repeats differ within each run, so a real change does not add to it."""
+    squares = math.fsum((value - math.fsum(run) / len(run)) ** 2 for run in case for value in run)
+    old, new = map(len, case)
+    return squares / max(old + new - 2, 1) * (1 / old + 1 / new)
+
+
 def _as_picks(case: Scores) -> tuple[list[float], int]:
     """Values from 0, whose first few sum to less the more the case dropped. Empty if all tie."""
     old, new = case

@@ -62,12 +62,12 @@ function facts(pairs) {
 
 function chips(row) {
   const chip = (...content) => element("span", { class: "chip" }, content);
-  const tones = { broken: "failed", "got worse": "worse", "new miss": "worse", "got better": "better" };
+  const tones = { "got worse": "worse", "new miss": "worse", "got better": "better" };
   return element(
     "p",
     { class: "chips" },
     statusBadge(row),
-    row.flags.map((flag) => (flag in tones ? badge(tones[flag], flag) : flag !== "excused" && chip(flag))),
+    row.flags.map((flag) => (flag in tones ? badge(tones[flag], flag) : !["excused", "broken"].includes(flag) && chip(flag))),
     index.suites.length > 1 && chip(isolated(index.suites[row.suite].id)),
     Object.entries(row.labels).map(([label, value]) => chip(isolated(label), ": ", isolated(value))),
   );

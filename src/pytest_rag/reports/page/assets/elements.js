@@ -30,6 +30,7 @@ const statusName = (row) => row.status.replace("_", " ");
 const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : null);
 
 function statusBadge(row) {
+  if (row.flags.includes("broken")) return badge("failed", "broken");
   if (row.flags.includes("excused")) return badge(`${row.status} excused`, `${row.status}, excused`);
   // With no threshold a wrong answer passes too, and should not wear a green tick.
   const untested = row.status === "passed" && !index.suites[row.suite].hasThresholds;

@@ -43,7 +43,7 @@ function statusCell(row) {
   const changes = ["worse", "better"].filter((way) => row.flags.includes(`got ${way}`));
   const remarks = row.flags.filter((flag) => ["flaky", "must pass"].includes(flag)).concat(row.cause ?? []);
   return [
-    row.flags.includes("broken") ? [badge("failed", "broken"), " "] : changes.map((way) => [badge(way, way), " "]),
+    changes.map((way) => [badge(way, way), " "]),
     statusBadge(row),
     element("small", { class: "line" }, remarks.join(", ")),
   ];
