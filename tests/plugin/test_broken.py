@@ -52,7 +52,7 @@ def test_only_steady_cases_that_fell_are_asked_again(project, how):
     assert run.suite["metrics"]["match"]["mean"] == 17 / 20
     assert run.report["reason"].startswith("1 case is broken (c3)")
     assert run.gates["broken<=0"]["detail"] == (
-        "1 broken case of 19 that were steady: c3; flaky, as they fell and recovered: c5"
+        "1 broken case of 19 that were steady on match: c3; flaky, as they fell and recovered: c5"
     )
 
 
@@ -142,6 +142,27 @@ def test_a_case_that_keeps_raising_is_broken_although_errors_are_allowed(project
     quiz.calls(project)
     project.run(*AGAINST, GATE).agrees("failed")
     assert asked_again(project) == {}
+
+
+def test_an_error_in_asking_again_is_the_cases_error(project):
+    saved(project)
+    quiz.system(
+        project,
+        FAULTS.replace(
+            "if n in (3, 19) or (n == 5 and asked <= 2)",
+            "if n == 3 and asked > 1: raise OSError('busy')\n    if n == 3",
+        ),
+    )
+    case = project.run(*AGAINST, GATE).agrees("failed").cases["c3"]
+    assert (case["broken"], asked_again(project)) == (False, {3: 1})
+    assert case["error"].startswith("Asked again: The system raised OSError: busy")
+
+
+def test_the_gate_decides_for_a_set_too_small_to_test(project):
+    saved(project, 3)
+    quiz.system(project)
+    project.run(*AGAINST, GATE, "--rag-repeats=5").agrees("passed")
+    project.run(*AGAINST, "--rag-gate=broken<=3", "--rag-repeats=5").agrees("incomplete")
 
 
 def test_a_partial_run_does_not_pass_the_gate(project):

@@ -77,7 +77,7 @@ def test_renamed_documents_leave_the_answers_paired(project, is_format_1):
     assert (same.verdict, same.suites[0].comparison.unpaired) == ("passed", {"recall@1": 12})
     assert "no longer hold: recall@1 on 12 cases" in same.reason
     assert against(bot(range(8), "new")).verdict == "failed"
-    assert against(bot(documents="new"), metric="match,recall@1").verdict == "incomplete"
+    assert against(bot(documents="new"), threshold="recall@1=1").verdict == "incomplete"
 
 
 def test_a_corrected_gold_answer_is_held_against_the_stored_answers(project, either_way):
@@ -88,6 +88,12 @@ def test_a_corrected_gold_answer_is_held_against_the_stored_answers(project, eit
     assert run.agrees("failed").report["reason"] == "1 case is broken (c2)."
     assert run.suite["comparison"]["metrics"][0]["old"] == 1
     assert "scored again: match on 7 cases (the gold changed)" in run.output
+
+
+def test_a_pass_names_the_cases_whose_right_answer_changed(project):
+    save(project, quiz.rows(12))
+    project.rows(quiz.rows(12, answer=lambda n: "sixty" if n == 3 else f"a{n}"))
+    assert "no longer fit the gold of c3" in against(bot(), threshold="match=1").reason
 
 
 def test_a_changed_question_is_not_paired(project):
@@ -150,6 +156,13 @@ def test_format_1_is_rescored_only_where_its_question_and_answers_are_known(proj
     quiz.system(project)
     project.run(*AGAINST, "--rag-metric=f1").rejects("has no f1 scores")
 
+    replies = iter([answer for n in range(12) for answer in (f"a{n}", "no")])
+    save(project, quiz.rows(12), lambda question: next(replies), repeats=2, metric="f1")
+    as_format_1(project.path / "base.json")
+    project.run(*AGAINST, "--rag-metric=match").rejects("was saved with repeats")
+    project.run(BENCHMARK, "--rag-metric=match,f1")
+    assert main(["compare", "base.json", "rag-report"]) == 4
+
 
 def test_a_renamed_file_or_a_moved_test_finds_its_suite(project, either_way):
     test = "import pytest\n@pytest.mark.rag\ndef test_bot(rag_result): pass"
@@ -173,6 +186,26 @@ def test_a_suite_is_not_guessed_where_there_is_doubt(project):
     evaluate(bot(), "a.jsonl", save_baseline="one.json")
     project.rows(quiz.rows(12, question=lambda n: f"other {n}"))
     project.run(BENCHMARK, "--rag-baseline=one.json").rejects("has no suite")
+
+
+def test_a_new_suite_does_not_take_over_one_that_still_runs(project):
+    def stored():
+        suites = json.loads((project.path / "base.json").read_bytes())["suites"]
+        return {key: len(suite["cases"]) for key, suite in suites.items()}
+
+    test = "import pytest\n@pytest.mark.rag('{}.jsonl')\ndef test_bot(rag_result): pass"
+    quiz.prepare(project, 12)
+    project.write("test_all.py", test.format("golden"))
+    project.run("--rag-save-baseline=base.json").agrees("passed")
+    project.rows(quiz.rows(8), "smoke.jsonl")
+    project.write("test_smoke.py", test.format("smoke"))
+    project.run("--rag-baseline=base.json").rejects("has no suite test_smoke.py")
+    project.run("test_smoke.py")
+    assert main(ONLY_NEW) == 0
+    assert stored() == {
+        "test_all.py::test_bot@golden.jsonl": 12,
+        "test_smoke.py::test_bot@smoke.jsonl": 8,
+    }
 
 
 def test_two_branches_that_add_rows_merge(project):
@@ -213,6 +246,9 @@ def test_only_the_new_cases_need_to_have_run(project, capsys):
     assert main(ONLY_NEW) == 0
     assert "2 added, 0 replaced, 0 removed, 12 kept" in capsys.readouterr().out
     assert "of 14 that were steady" in project.run(*AGAINST, "--rag-gate=broken<=0").output
-    project.run(*AGAINST, "--rag-limit=3")
+    project.run(*AGAINST, "--rag-limit=10")
+    assert (main(ONLY_NEW), "Nothing in base.json changed" in capsys.readouterr().out) == (0, True)
+    project.rows(quiz.rows(3))
+    project.run(*AGAINST)
     assert main(ONLY_NEW) == 4
     assert "lacks 11 of the baseline's 14 cases" in capsys.readouterr().err

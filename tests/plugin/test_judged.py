@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from pytest_rag.cli.main import main
 from support import quiz
 from support.judge_server import JudgeServer, error
 from support.quiz import BENCHMARK
@@ -135,3 +136,12 @@ def test_an_added_judge_reads_the_stored_answers_once(project, judge):
     for _ in range(2):
         assert project.run(*against).agrees("failed").gates["baseline(correctness)"]["value"] == -1
         assert len(judge.requests) == 18
+
+
+def test_a_row_from_another_judge_is_not_accepted(project, judge, capsys):
+    quiz.prepare(project, 3)
+    project.run(*JUDGED, "--rag-save-baseline=base.json").agrees("passed")
+    quiz.prepare(project, 4)
+    project.run(*JUDGED, "--rag-judge=other", "-k=c3")
+    assert main(["accept", "rag-report", "--baseline=base.json", "--only-new"]) == 4
+    assert "no correctness score that fits" in capsys.readouterr().err

@@ -89,6 +89,10 @@ def test_a_file_from_windows_is_read(path):
         (lambda text: text.replace('"q1"', '"q0"'), "twice"),
         (lambda text: text.replace('"f1": 1.0', '"f1": 7'), "out of range"),
         (lambda text: text.replace('"f1": 1.0', '"f1": NaN'), "damaged"),
+        (
+            lambda text: text.replace('"scores"', '"varied": {"f1": [1e308, 1e308]}, "scores"'),
+            "add up",
+        ),
         (lambda text: text.replace('"cases"', '"rows"'), r"damaged \(cases: it is missing"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (lambda text: '{"name": "my-package"}', "neither a baseline"),

@@ -57,6 +57,7 @@ def assemble(
         name=name,
         version=source.edition.version or benchmark.version,
         split=source.edition.split,
+        sampled=len(rows) < count,
         licence=source.edition.licence or benchmark.licence,
         citation=benchmark.citation,
         official=not departures if benchmark.has_protocol else None,

@@ -29,7 +29,7 @@ def report_file(path: Path) -> Path:
 def with_baseline(suite: Suite, path: Path, stored_id: str) -> tuple[Suite, BaselineSuite]:
     """The suite gains the new scores of the baseline's answers, where they are needed."""
     baseline = Redactor().masked(read_suite(path, stored_id, suite.benchmark, suite.cases))
-    suite = with_rescores(suite, baseline)
+    suite = with_rescores(suite, baseline, path)
     pairing = Pairing(suite, baseline)
     measured = {name for case in suite.cases for name in case.scores}
     as_stored = {

@@ -62,6 +62,8 @@ class Comparison(Frozen):
     """For each metric, the cases whose stored answers were scored again."""
     unpaired: dict[str, int] = Field(default_factory=dict)
     """For each metric, the paired cases whose stored scores no longer hold and were not renewed."""
+    outdated: list[str] = Field(default_factory=list)
+    """The cases whose stored answers score worse, now that their gold has changed."""
     absent_suites: list[str] = Field(default_factory=list)
     """The baseline file's other suites that this run lacks."""
     metrics: list[MetricChange] = Field(default_factory=list)

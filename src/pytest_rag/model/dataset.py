@@ -19,6 +19,8 @@ class BenchmarkInfo(Frozen):
     split: str = ""
     fingerprint: str = ""
     """A hash of the ids and rows of the run's cases."""
+    sampled: bool = False
+    """A limit left some rows out."""
     licence: str = ""
     citation: str = ""
     official: bool | None = None

@@ -11,6 +11,7 @@ from pytest_rag.base.files import portable_path
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.invocation import Invocation
 from pytest_rag.plugin.link import CollectedSuite, Collection
+from pytest_rag.reports.baseline_file import check_unshared
 from pytest_rag.run.plan import Plan, Task
 from pytest_rag.run.runner import Runner, running_order
 from pytest_rag.settings.table import BY_KEYWORD
@@ -38,6 +39,7 @@ class Selection:
         self, invocation: Invocation, plans: Sequence[Plan], session: pytest.Session
     ) -> None:
         self._invocation = invocation
+        self._suite_ids = {plan.suite.id for plan in plans}
         order = running_order([item.stash.get(TASK, None) for item in session.items])
         session.items[:] = [session.items[place] for place in order]
         by_plan: dict[Plan, dict[Task, pytest.Item]] = {plan: {} for plan in plans}
@@ -155,6 +157,8 @@ class Selection:
         running = [plan for plan, items in self._items.items() if items.keys() - self.skipped]
         for plan in running:
             _check_system(next(iter(self._items[plan].values())), plan)
+            if plan.baseline and (path := plan.settings.baseline):
+                check_unshared(plan.baseline, plan.suite.id, self._suite_ids, path)
             if self._invocation.runs_tests:
                 self.runners[plan].prepare()
         for plan in running if self._invocation.runs_tests else ():

@@ -27,6 +27,7 @@ from pytest_rag.reports.json_file import (
     describe_broken_json,
     describe_damage,
 )
+from pytest_rag.verdict.accepting import Rows
 from pytest_rag.verdict.pairing import can_rescore
 from pytest_rag.verdict.renaming import former_ids, is_same_benchmark
 
@@ -48,11 +49,7 @@ def read_suite(
     )
     keys = [suite_id] if suite_id in suites else former_ids(suites, suite_id, benchmark, cases)
     if len(keys) != 1:
-        held = one_line(", ".join(suites), 300) or "none"
-        raise UsageError(
-            f"The baseline {path} has no suite {suite_id}; it holds {held}."
-            f"{suggest(suite_id, suites)} If this suite is new, {_save_hint(path)}"
-        )
+        raise _no_suite(path, suite_id, suites)
     key, stored = keys[0], suites[keys[0]].benchmark
     if not is_same_benchmark(suites[key], benchmark, cases):
         raise UsageError(
@@ -64,6 +61,14 @@ def read_suite(
         "siblings": [other for other in suites if other != key],
     }
     return suites[key].model_copy(update=update)
+
+
+def check_unshared(
+    baseline: BaselineSuite, suite_id: str, run: Collection[str], path: Path
+) -> None:
+    """A suite was not renamed if the run still has one of the former name."""
+    if baseline.former_id and baseline.former_id in run:
+        raise _no_suite(path, suite_id, [baseline.former_id, *baseline.siblings])
 
 
 def read_suites(path: Path) -> Mapping[str, BaselineSuite]:
@@ -111,18 +116,21 @@ def save(path: Path, suites: Sequence[Suite]) -> None:
     _write(path, stored)
 
 
-def save_rows(
-    path: Path, suite_id: str, rows: Sequence[BaselineCase], removed: Collection[str]
-) -> None:
-    """Add, replace and remove these rows of a suite, and keep its other lines as they are."""
-    stored, new = _read_suites_to_keep(path), {row.id: _row_as_data(row) for row in rows}
-    kept = (row for row in stored[suite_id]["cases"] if row["id"] not in removed)
+def save_rows(path: Path, suite: Suite, rows: Rows) -> None:
+    """Add, replace and remove some rows of a suite, and keep its other lines as they are.
+
+    A suite that was found under a former id is copied, since another test may still use that.
+    """
+    stored, new = _read_suites_to_keep(path), {row.id: _row_as_data(row) for row in rows.taken}
+    old, removed = stored[rows.stored_id], set(rows.removed)
+    kept = (row for row in old["cases"] if row["id"] not in removed)
     lines = [new.pop(row["id"], row) for row in kept]
     # In order of id, q51 and q52 of two branches would meet on one line, and git would stop.
     # After the last row, they would change its comma.
     place = int(digest(sorted(new)), 16) % max(len(lines), 1)
     lines[place:place] = (new[case_id] for case_id in sorted(new))
-    _write(path, {**stored, suite_id: {**stored[suite_id], "cases": lines}})
+    benchmark = {**old["benchmark"], "name": suite.benchmark.name}
+    _write(path, {**stored, suite.id: {**old, "benchmark": benchmark, "cases": lines}})
 
 
 def _write(path: Path, stored: Mapping[str, Any]) -> None:
@@ -130,6 +138,14 @@ def _write(path: Path, stored: Mapping[str, Any]) -> None:
         stream.write(f'{{"kind": "{_KIND}", "format": {BASELINE_FORMAT}, "suites": {{\n')
         stream.write(",\n".join("".join(_lines(key, stored[key])) for key in sorted(stored)))
         stream.write("\n}}\n")
+
+
+def _no_suite(path: Path, suite_id: str, stored: Collection[str]) -> UsageError:
+    held = one_line(", ".join(stored), 300) or "none"
+    return UsageError(
+        f"The baseline {path} has no suite {suite_id}; it holds {held}."
+        f"{suggest(suite_id, stored)} If this suite is new, {_save_hint(path)}"
+    )
 
 
 def _save_hint(path: Path) -> str:
@@ -217,12 +233,14 @@ def _find_problems(suite: BaselineSuite) -> Iterator[str]:
     seen = set()
     for case in suite.cases:
         if case.id in seen:
-            yield f"the case {case.id} is there twice, as after a bad merge"
+            yield f"the case {case.id} is there twice, as after a merge; keep one of its lines"
         seen.add(case.id)
         for name, values in case.varied.items():
             known = [value for value in values if value is not None]
-            mean = math.fsum(known) / len(known) if known else math.nan
-            if len(values) != case.repeats or not math.isclose(mean, case.scores.get(name) or 0.0):
+            mean = sum(known) / len(known) if known else math.nan
+            if len(values) != case.repeats or not math.isclose(
+                mean, case.scores.get(name) or 0.0, abs_tol=1e-9
+            ):
                 yield f"the repeats of {name} in the case {case.id} don't add up to its score"
         varied = ((name, value) for name, values in case.varied.items() for value in values)
         for name, value in (*case.scores.items(), *varied):

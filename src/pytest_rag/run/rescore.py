@@ -1,6 +1,8 @@
 """Scores a baseline's stored answers again, after the gold or the metric has changed."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from pytest_rag.base import calls
 from pytest_rag.base.errors import UsageError
@@ -14,7 +16,8 @@ from pytest_rag.model.response import Response
 from pytest_rag.model.result import CaseResult, as_case
 from pytest_rag.model.score import JudgeUsage, Rescore, Score
 from pytest_rag.run.catalog import Catalog
-from pytest_rag.verdict.pairing import Pairing
+from pytest_rag.verdict.columns import reaches
+from pytest_rag.verdict.pairing import Pairing, is_unchanged
 
 
 async def with_rescore(score: Score, metric: Metric, case: Case, row: BaselineCase) -> Score:
@@ -31,7 +34,29 @@ async def with_rescore(score: Score, metric: Metric, case: Case, row: BaselineCa
     return score.model_copy(update=update)
 
 
-def with_rescores(suite: Suite, baseline: BaselineSuite) -> Suite:
+def check_answers(
+    pairing: Pairing, cases: Iterable[Case], metrics: Iterable[Metric], path: Path
+) -> None:
+    """Of several repeats, format 1 kept only the worst answer, which would hide a drop.
+
+    It shows in a score above that of the answer. `metrics` are as the baseline had them.
+    """
+    free = [m for m in metrics if m.info.family == "answer" and m.info.depends_on == ("expected",)]
+    for case in cases:
+        row = pairing.stored.get(case.id)
+        if not (row and row.may_be_averaged and pairing.to_rescore(case.id)):
+            continue
+        for metric in free if case.answerable and row.row_hash == case.row_hash() else ():
+            value = calls.run(metric.score(Attempt(case, Response(row.answer or "")))).value
+            if value is not None and not reaches(value, row.scores.get(metric.name) or 0, True):
+                raise UsageError(
+                    f"The baseline {path} was saved with repeats but kept one answer of each case, "
+                    "so it can't be scored with a new or changed metric. Save it again: run with "
+                    "--rag-save-baseline=FILE in place of --rag-baseline."
+                )
+
+
+def with_rescores(suite: Suite, baseline: BaselineSuite, path: Path) -> Suite:
     """For a stored suite: what it still lacks, as far as that takes no judge."""
     pairing = Pairing(suite, baseline)
     lacking = {
@@ -40,6 +65,10 @@ def with_rescores(suite: Suite, baseline: BaselineSuite) -> Suite:
     }
     names = {name for each in lacking.values() for name in each if not suite.metrics[name].judged}
     metrics = {name: metric for name in names if (metric := _as_it_was(name, suite))}
+    if metrics:
+        same = (n for n, info in suite.metrics.items() if is_unchanged(n, info, baseline))
+        witnesses = (_as_it_was(n, suite) for n in same if suite.metrics[n].family == "answer")
+        check_answers(pairing, map(as_case, suite.cases), filter(None, witnesses), path)
 
     def completed(result: CaseResult) -> CaseResult:
         own = [metrics[name] for name in lacking.get(result.id, ()) if name in metrics]

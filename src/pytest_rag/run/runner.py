@@ -21,12 +21,14 @@ from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports.baseline_file import check_signatures
 from pytest_rag.run.ask import Asker, NoResponse
 from pytest_rag.run.plan import Plan, Task
+from pytest_rag.run.rescore import check_answers
 from pytest_rag.run.resume import SavedAttempts
 from pytest_rag.run.score import CaseScorer
 from pytest_rag.run.session import Run
 from pytest_rag.systems.adapter import Needs, System
 from pytest_rag.systems.named import BUILT_IN
 from pytest_rag.verdict.broken import BrokenGate
+from pytest_rag.verdict.pairing import is_unchanged
 from pytest_rag.verdict.status import Excuses, Problem, with_status
 
 T = TypeVar("T")
@@ -133,9 +135,11 @@ class Runner:
         metrics = [plan.metrics[name] for name, cases in self._cases_by_metric.items() if cases]
         for metric in metrics:
             metric.prepare()
-        if plan.baseline and settings.baseline:
+        if plan.baseline and plan.pairing and settings.baseline:
             infos = {metric.name: metric.info for metric in metrics}
             check_signatures(plan.baseline, infos, settings.baseline)
+            same = [m for m in metrics if is_unchanged(m.name, m.info, plan.baseline)]
+            check_answers(plan.pairing, plan.dataset.cases, same, settings.baseline)
 
     def begin(self, is_part: bool = False) -> None:
         """Load a named system and the responses to resume from. `is_part`: of the cases."""
@@ -223,9 +227,11 @@ class Runner:
             repeat = len(task.repeats) + len(score.again or ())
             extra = Task(self.plan, task.case, [self.plan.metrics[name]], range(repeat, repeat + 1))
             again = self._start(extra, owner=task).results[extra].result()
-            if again.error_kind in ("halt", "index"):
-                problem = Problem(again.error_kind, again.error or "")
-                return with_status(result, self.plan.suite, problem)
+            if again.error_kind:
+                problem = Problem(again.error_kind, f"Asked again: {again.error}")
+                result = with_status(result, self.plan.suite, problem)
+                if again.error_kind != "system":  # Only that is a fall, as in a first answer.
+                    return result
             update = {
                 "again": [*(score.again or ()), again.scores[name].value],
                 "usage": JudgeUsage.total([score.usage, again.scores[name].usage]),

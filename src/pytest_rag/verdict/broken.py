@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import count
 from typing import Literal, NamedTuple
 
 from pytest_rag.base.text import plural
-from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, updated
-from pytest_rag.model.rules import Gate
+from pytest_rag.model.rules import PASS_RATE, Gate
 from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured, in_slice, reaches
 from pytest_rag.verdict.pairing import Pairing
 from pytest_rag.verdict.rulings import Rule, Ruling, some_ids
@@ -27,6 +28,7 @@ ENOUGH_BROKEN = 10
 
 State = Literal["unsteady", "held", "recovered", "fallen", "broken"]
 """`fallen`: it has not been asked often enough to tell. Of several, a case has the last."""
+_reaches = partial(reaches, higher_is_better=True)
 _STATES: tuple[State, ...] = ("unsteady", "held", "recovered", "fallen", "broken")
 
 
@@ -35,6 +37,36 @@ class Watch(NamedTuple):
 
     column: ScoreColumn
     bound: float | None = None
+    tolerance: float = 0.0
+
+    def state(self, row: BaselineCase, case: CaseResult, falls: int) -> State:
+        """`falls` in a row make the case broken."""
+        column, sign = self.column, self.column.info.sign
+        stored = column.each_stored_repeat(row)
+        if None in stored or column.value(case) is None:
+            return "unsteady"
+        # From here on, higher is better.
+        old = [sign * value for value in stored if value is not None]
+        new = [sign * value for value in column.each_repeat(case) if value is not None]
+        worst = sign * column.worst
+        again = [worst if v is None else sign * v for v in case.scores[column.name].again or ()]
+        bar, alarm = self._levels(old, worst)
+        if not _reaches(min(old), bar) or _reaches(worst, bar):
+            return "unsteady"
+        if _reaches(max(new), bar) or _reaches(mean_of(new), alarm):
+            return "held"
+        if any(_reaches(value, bar) for value in again):
+            return "recovered"
+        return "broken" if len(new) + len(again) >= falls else "fallen"
+
+    def _levels(self, old: list[float], worst: float) -> tuple[float, float]:
+        """Below the first a score has fallen, and below the second it is worth asking again."""
+        if self.bound is not None:
+            bound = self.column.info.sign * self.bound
+            return bound, bound
+        lowest, noise = min(old), max(old) - min(old)
+        half_lost = (lowest + worst) / 2
+        return lowest - self.tolerance, max(lowest - noise, half_lost) - self.tolerance
 
 
 class BrokenGate:
@@ -46,7 +78,11 @@ class BrokenGate:
         self._pairing = pairing = Pairing(suite, baseline)
         self._labels = {case.id: case.labels for case in suite.cases}
         thresholds = [Watch(*each) for each in paired_passing(suite, baseline).bounds]
-        tested = [Watch(c) for c in tested_columns(suite, baseline) if isinstance(c, ScoreColumn)]
+        tested = [
+            Watch(column, tolerance=suite.rules.tolerances.get(column.name, 0.0))
+            for column in tested_columns(suite, baseline)
+            if isinstance(column, ScoreColumn)
+        ]
 
         self.too_few_repeats: set[str] = set()
         self.watches: dict[str, list[Watch]] = {}
@@ -90,6 +126,15 @@ class BrokenGate:
     def state(self, case: CaseResult) -> State:
         return max((s for _, s in self._states(case)), key=_STATES.index, default="unsteady")
 
+    @property
+    def guarded(self) -> set[str]:
+        """The metrics whose collapse would fail a gate on the whole suite."""
+        states = (each for case in self._suite.cases for each in self._states(case))
+        steady = Counter(watch.column.name for watch, state in states if state != "unsteady")
+        bound = min((gate.bound for gate in self._gates if not gate.slice), default=math.inf)
+        names = {name for name, cases in steady.items() if cases > bound}
+        return names | {PASS_RATE} if names else names
+
     def labelled(self, case: CaseResult) -> CaseResult:
         state = self.state(case)
         flaky = case.flaky or state == "recovered"
@@ -103,6 +148,8 @@ class BrokenGate:
             ids[self.state(case)].append(case.id)
         broken, steady = ids["broken"], len(cases) - len(ids["unsteady"])
         reason = f"{plural(len(broken), 'broken case')} of {steady:,} that were steady"
+        metrics = (watch.column.name for case in cases for watch in self.watches.get(case.id, ()))
+        reason += f" on {' or '.join(names)}" if (names := dict.fromkeys(metrics)) else ""
         reason += f": {some_ids(broken)}" if broken else ""
         if ids["recovered"]:
             reason += f"; flaky, as they fell and recovered: {some_ids(ids['recovered'])}"
@@ -124,7 +171,8 @@ class BrokenGate:
         if len(broken) + len(ids["fallen"]) > gate.bound:
             fallen = f"{plural(len(ids['fallen']), 'steady case')} fell ({some_ids(ids['fallen'])})"
             fix = "run the benchmark with this gate and this baseline"
-            return rule.undecided(f"{fallen}, and not all were asked {self.falls} times", fix)
+            fix = "fix the errors" if any(case.error for case in cases) else fix
+            return rule.undecided(f"{fallen}, and not all could be scored {self.falls} times", fix)
         if unwatched:
             reason += f"; the baseline has too few repeats to check {plural(unwatched, 'case')}"
         return rule.evaluated(True, reason, len(broken))
@@ -140,33 +188,9 @@ class BrokenGate:
         return found >= ENOUGH_BROKEN and found > gate.bound
 
     def _states(self, case: CaseResult) -> Iterator[tuple[Watch, State]]:
-        old = self._pairing.old(case)
-        for watch in self.watches.get(case.id, ()) if old else ():
-            stored = old.each_repeat(watch.column.name) if old else []
-            known = [value for value in stored if value is not None]
-            if len(known) == len(stored) and watch.column.value(case) is not None:
-                yield watch, self._state(watch, known, case)
-
-    def _state(self, watch: Watch, old: list[float], case: CaseResult) -> State:
-        column, sign = watch.column, watch.column.info.sign
-        old, worst = [sign * value for value in old], sign * column.worst
-        if watch.bound is None:
-            lowest = min(old)
-            tolerance = self._suite.rules.tolerances.get(column.name, 0.0)
-            bound = lowest - tolerance
-            # A score within the case's own noise is not worth a call, unless half of it is gone.
-            floor = max(lowest - (max(old) - lowest), (lowest + worst) / 2) - tolerance
-        else:
-            bound = floor = sign * watch.bound
-        if not reaches(min(old), bound, True) or reaches(worst, bound, True):
-            return "unsteady"
-        new = [sign * value for value in column.each_repeat(case) if value is not None]
-        again = [worst if v is None else sign * v for v in case.scores[column.name].again or ()]
-        if reaches(max(new), bound, True) or reaches(mean_of(new), floor, True):
-            return "held"
-        if any(reaches(value, bound, True) for value in again):
-            return "recovered"
-        return "broken" if len(new) + len(again) >= self.falls else "fallen"
+        if case.id in self.watches and (old := self._pairing.old(case)):
+            for watch in self.watches[case.id]:
+                yield watch, watch.state(old, case, self.falls)
 
 
 def _is_binary(watch: Watch, baseline: BaselineSuite) -> bool:

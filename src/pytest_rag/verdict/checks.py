@@ -151,8 +151,8 @@ def _check_comparison(suite: Suite, baseline: BaselineSuite) -> None:
     if lacks_repeats(suite, baseline):
         raise UsageError(
             f"The gate {suite.rules.broken_gates[0]} must know which cases are steady, and the "
-            f"baseline {path} has fewer than {FEWEST_REPEATS} repeats of most. Save it again: run "
-            f"with --rag-repeats=5 --rag-save-baseline={path} in place of this gate."
+            f"baseline {path} has fewer than {FEWEST_REPEATS} repeats of most. Save one with more: "
+            "run with --rag-repeats=5 --rag-save-baseline=FILE in place of this gate."
         )
 
 

@@ -58,6 +58,7 @@ class PairedSuite:
             removed=self.pairing.removed,
             rescored={name: count for name in shared if (count := pairing.count_rescored(name))},
             unpaired={name: count for name in shared if (count := pairing.count_unpaired(name))},
+            outdated=pairing.outdated(self.tested),
             metrics=tested + [each.change(alpha) for each in others if each.ids],
             slices=self._slices(),
             worse=worse,

@@ -40,7 +40,8 @@ def decide(
     suites = [_with_labels(s, broken[s.id]) if s.id in broken else s for s in suites]
     if run.shard is None:
         paired = [PairedSuite(s, baselines[s.id]) for s in suites if s.id in baselines]
-        tests = run_baseline_tests(paired, [suite.id for suite in suites])
+        guarded = {suite_id: gate.guarded for suite_id, gate in broken.items()}
+        tests = run_baseline_tests(paired, [suite.id for suite in suites], guarded)
         ruled = {
             s.id: _rule_on_suite(s, baselines.get(s.id), tests.get(s.id), broken.get(s.id))
             for s in suites

@@ -152,6 +152,11 @@ def _caveats(suites: Sequence[Suite]) -> Iterator[str]:
         yield _sentence((text + _where(s, suites) for s in suites for text in find(s)), heading)
     if unpaired := sum(len(each.added) + len(each.changed) for each, _ in compared):
         yield f"Not compared with the baseline: {plural(unpaired, 'new or changed case')}."
+    if outdated := [case_id for each, _ in compared for case_id in each.outdated]:
+        yield (
+            f"The baseline's answers no longer fit the gold of {some_ids(outdated)}, so a wrong "
+            "answer passes there until you accept a right one with `pytest-rag accept --case=ID`."
+        )
     stale = (
         f"{name} on {plural(count, 'case')}{where}"
         for each, where in compared

@@ -65,7 +65,7 @@ def _about_the_baseline(suite: Suite, baseline: BaselineSuite, suites_in_run: in
     if baseline.former_id:
         yield (
             f"The baseline has no suite of this name, so {baseline.former_id} was used, which "
-            "has the same cases."
+            "has most of the same cases."
         )
     rescored = []
     for name in shared_metrics(suite, baseline):
@@ -84,7 +84,10 @@ def _about_the_baseline(suite: Suite, baseline: BaselineSuite, suites_in_run: in
                 "baseline, so the comparison leaves them out."
             )
     if rescored:
-        yield f"The baseline's answers were scored again: {', '.join(rescored)}."
+        yield (
+            f"The baseline's answers were scored again: {', '.join(rescored)}. "
+            "Every run does that until the baseline is saved again."
+        )
     for name in suite.rules.named_metrics:
         if name in suite.metrics and suite.metrics[name].whole_suite:
             yield f"{name} has no score for each case, so it is not tested against the baseline."

@@ -1,5 +1,6 @@
 """Which of a baseline's scores still hold for a suite, and which must be scored again."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from pytest_rag.base.redaction import MASK
@@ -9,6 +10,7 @@ from pytest_rag.model.case import Query, generated_id
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult, as_case
 from pytest_rag.model.score import MetricInfo
+from pytest_rag.verdict.columns import ROUNDING
 from pytest_rag.verdict.metric_kinds import kind_of
 from pytest_rag.verdict.stats.intervals import mean_of
 
@@ -70,13 +72,28 @@ class Pairing:
 
     def count_unpaired(self, metric: str) -> int:
         """The cases that had a score or have one now, and no stored score to hold against it."""
-        return sum(
-            self.stored[new.id].scores.get(metric) is not None
-            if metric in old.scores or new.scores[metric].value is None
-            else True
-            for old, new in self._stale_pairs(metric)
-            if old.scores.get(metric) is None and metric in new.scores
-        )
+        count = 0
+        for old, new in self._stale_pairs(metric):
+            if metric in new.scores and old.scores.get(metric) is None:
+                had_one = self.stored[new.id].scores.get(metric) is not None
+                count += had_one or (
+                    new.scores[metric].value is not None and metric not in old.scores
+                )
+        return count
+
+    def outdated(self, metrics: Iterable[str]) -> list[str]:
+        """The cases whose stored answers are worse by the new gold, and so no longer set a bar."""
+        found = []
+        for name in set(metrics) & self._metrics.keys() - set(self._altered):
+            for old, _ in self._stale_pairs(name):
+                before, now = self.stored[old.id].scores.get(name), old.scores.get(name)
+                if (
+                    before is not None
+                    and now is not None
+                    and self._metrics[name].sign * (before - now) > ROUNDING
+                ):
+                    found.append(old.id)
+        return sorted(set(found))
 
     def count_lost(self, metric: str) -> int:
         """The pairs that the metric scored in the baseline, and no longer applies to."""

@@ -1,13 +1,13 @@
 """The tests against baselines. They share one alpha, so the whole run is tested at once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.rules import BASELINE, Rules, baseline_rule_name
 from pytest_rag.verdict.broken import BROKEN_SHARE
-from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured
+from pytest_rag.verdict.columns import PassColumn, ScoreColumn, count_unmeasured
 from pytest_rag.verdict.comparison import PairedSuite
 from pytest_rag.verdict.differences import Differences
 from pytest_rag.verdict.early import EARLY_SHARE, EarlyStop, Stop
@@ -34,11 +34,14 @@ class BaselineTest(NamedTuple):
 
 
 def run_baseline_tests(
-    suites: Sequence[PairedSuite], suite_ids: Sequence[str]
+    suites: Sequence[PairedSuite], suite_ids: Sequence[str], guarded: Mapping[str, Collection[str]]
 ) -> dict[str, BaselineTest]:
-    """By suite id. `suite_ids` are all those of the run."""
+    """By suite id. `suite_ids` are all those of the run, and `guarded` is by the broken gate."""
     family = _choose_family(suites)
-    return {paired.suite.id: _test_suite(paired, family, suite_ids) for paired in suites}
+    return {
+        each.suite.id: _test_suite(each, family, suite_ids, guarded.get(each.suite.id, ()))
+        for each in suites
+    }
 
 
 class _Family(NamedTuple):
@@ -100,7 +103,9 @@ def _choose_family(suites: Sequence[PairedSuite]) -> _Family:
     return _Family(family + ruled, share)
 
 
-def _test_suite(paired: PairedSuite, family: _Family, suite_ids: Sequence[str]) -> BaselineTest:
+def _test_suite(
+    paired: PairedSuite, family: _Family, suite_ids: Sequence[str], guarded: Collection[str]
+) -> BaselineTest:
     suite, rules = paired.suite, paired.suite.rules
     stop = _replay_early_stop(paired, len(suite_ids)) if rules.stop_early else None
     unevaluated = {"decides": True, "finding": "not_evaluated", "p_value": None}
@@ -127,9 +132,12 @@ def _test_suite(paired: PairedSuite, family: _Family, suite_ids: Sequence[str]) 
     if paired.baseline.metrics and paired.pairing.pairs:
         rulings += _rule_on_incomparable(paired)
         rulings += [
-            _rule_on_change(paired, change, stop, could_fail, family) for change in changes.values()
+            _rule_on_coverage(paired, change)
+            or (_left_to_the_gate(change) if change.metric in guarded else None)
+            or _rule_on_change(paired, change, stop, could_fail, family)
+            for change in changes.values()
         ]
-    return BaselineTest(comparison, rulings, could_fail)
+    return BaselineTest(comparison, rulings, could_fail or bool(guarded))
 
 
 def _replay_early_stop(paired: PairedSuite, suites_in_run: int) -> Stop | None:
@@ -168,19 +176,37 @@ def _rule_on_incomparable(paired: PairedSuite) -> Iterator[Ruling]:
                 yield rule.undecided(f"the baseline has no {name} scores with this signature")
 
 
+def _rule_on_coverage(paired: PairedSuite, change: MetricChange) -> Ruling | None:
+    """A test on a few of its cases can fail the run, but not pass it."""
+    name, rules, column = change.metric, paired.suite.rules, paired.tested[change.metric].column
+    if change.finding == "worse":
+        return None
+    rule = Rule("metric_test", baseline_rule_name(name))
+    metrics = [each.name for each, _ in column.bounds] if isinstance(column, PassColumn) else [name]
+    unpaired = max(map(paired.pairing.count_unpaired, metrics))
+    if unpaired > change.n and name not in paired.optional:
+        total = plural(unpaired + change.n, "case")
+        reason = f"the baseline's scores no longer hold for {unpaired:,} of {total}"
+        return rule.partial(
+            rules, reason, "run with --rag-save-baseline in place of --rag-baseline"
+        )
+    if (lost := paired.pairing.count_lost(name)) > change.n:
+        total = plural(lost + change.n, "case")
+        return rule.partial(rules, f"{name} has no value for {lost:,} of the {total} that had one")
+    return None
+
+
+def _left_to_the_gate(change: MetricChange) -> Ruling | None:
+    rule = Rule("metric_test", baseline_rule_name(change.metric))
+    reason = "no drop in the mean could be significant, so the broken gate decides"
+    return Ruling(rule, "not_needed", reason) if change.finding == "untestable" else None
+
+
 def _rule_on_change(
     paired: PairedSuite, change: MetricChange, stop: Stop | None, could_fail: bool, family: _Family
 ) -> Ruling:
     name, rules, cases = change.metric, paired.suite.rules, paired.suite.cases
     rule, differences = Rule("metric_test", baseline_rule_name(name)), paired.tested[name]
-    lost, unpaired = paired.pairing.count_lost(name), paired.pairing.count_unpaired(name)
-    if unpaired > change.n and change.finding != "worse" and name not in paired.optional:
-        total = plural(unpaired + change.n, "case")
-        reason = f"the baseline's {name} scores no longer hold for {unpaired:,} of {total}"
-        return rule.partial(rules, reason, _SAVE_AGAIN)
-    if lost > change.n and change.finding != "worse":
-        total = plural(lost + change.n, "case")
-        return rule.partial(rules, f"{name} has no value for {lost:,} of the {total} that had one")
     if change.finding == "untestable":
         return _rule_on_untestable(rule, differences, could_fail, family)
     if change.finding != "not_evaluated":

@@ -59,7 +59,7 @@ def build_golden_set(
     survey.notice_gaps(columns, findings)
     departures = describe_sample(len(rows), count, request.seed)
     dataset = Dataset(
-        BenchmarkInfo(name=findings.source, departures=departures),
+        BenchmarkInfo(name=findings.source, sampled=len(rows) < count, departures=departures),
         [row.case for row in rows],
         survey.default_metrics(request.has_judge, findings),
         notices=findings.notices,

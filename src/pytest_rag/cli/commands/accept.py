@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite
-from pytest_rag.model.report import Suite
+from pytest_rag.model.report import Report, Suite
 from pytest_rag.reports import phrases
 from pytest_rag.reports.baseline_file import check_saveable, read_suites, save, save_rows
 from pytest_rag.reports.json_file import read_report
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
     if not report.suites:
         raise UsageError(f"Can't accept {options.report}: no case ran. Run the benchmark again.")
     known = {case.id for suite in report.suites for case in suite.cases}
-    for case_id in set(options.case) - known:
+    if case_id := next((each for each in options.case if each not in known), None):
         raise UsageError(
             f"{options.report} has no case {one_line(case_id, 60)!r}.{suggest(case_id, known)} "
             "Name a case by its id."
@@ -50,33 +50,34 @@ def run(options: argparse.Namespace) -> int:
     check_saveable(path)
     stored = read_suites(path) if path.exists() and path.read_bytes().strip() else {}
     # Every suite is checked before any is written.
-    choices = [
-        (suite, _choose(suite, stored, options, len(report.suites))) for suite in report.suites
-    ]
+    choices = [(suite, _choose(suite, stored, options, report)) for suite in report.suites]
+    saved = 0
     for suite, rows in choices:
         if rows is None:
             save(path, [suite])
-        elif rows.taken or rows.removed:
-            save_rows(path, rows.suite_id, rows.taken, set(rows.removed))
+            saved += 1
+        elif rows.taken or rows.removed or rows.stored_id != suite.id:
+            save_rows(path, suite, rows)
+            saved += 1
         heading, *details = _describe(rows) if rows else _changes(suite, stored.get(suite.id))
         print(one_line(f"{suite.id}: {heading}", 400))
         for detail in details:
             print(f"  {one_line(detail, 400)}")
-    print(f"Saved {plural(len(report.suites), 'suite')} to {one_line(str(path), 4000)}.")
+    name = one_line(str(path), 4000)
+    print(f"Saved {plural(saved, 'suite')} to {name}." if saved else f"Nothing in {name} changed.")
     if any(rows is None and suite.cases[0].repeats == 1 for suite, rows in choices):
         print(ONE_REPEAT)
     return 0
 
 
 def _choose(
-    suite: Suite, stored: Mapping[str, BaselineSuite], options: argparse.Namespace, suites: int
+    suite: Suite, stored: Mapping[str, BaselineSuite], options: argparse.Namespace, report: Report
 ) -> Rows | None:
     """None: the whole suite."""
-    keys = (
-        [suite.id]
-        if suite.id in stored
-        else former_ids(stored, suite.id, suite.benchmark, suite.cases)
-    )
+    keys, suites = [suite.id], len(report.suites)
+    if suite.id not in stored:
+        former = former_ids(stored, suite.id, suite.benchmark, suite.cases)
+        keys = [key for key in former if all(key != other.id for other in report.suites)]
     try:
         if len(keys) == 1:
             key = keys[0]
@@ -121,6 +122,11 @@ def _changes(suite: Suite, old: BaselineSuite | None) -> Iterator[str]:
         yield from (f"{c.metric} {phrases.movement(c)}" for c in comparison.metrics if c.n)
         for kind, ids in phrases.differing_ids(comparison).items():
             yield f"{kind}: {_some(ids)}"
+    if (
+        old
+        and (before := max((row.repeats for row in old.cases), default=1)) > new.cases[0].repeats
+    ):
+        yield f"it had {before} repeats, and now has {new.cases[0].repeats}"
     stored = old.metrics if old else {}
     for name, info in new.metrics.items():
         mean = phrases.number(suite.metrics[name].mean)

@@ -55,7 +55,9 @@ def least_p_value(old: int, at_worst: int, new: int) -> float:
 
 def variance_of_drop(case: Scores) -> float:
     """From how the repeats differ within each run, so a real change does not add to it."""
-    squares = math.fsum((value - math.fsum(run) / len(run)) ** 2 for run in case for value in run)
+    means = [math.fsum(run) / len(run) for run in case]
+    gaps = (value - mean for run, mean in zip(case, means, strict=True) for value in run)
+    squares = sum(gap * gap for gap in gaps)
     old, new = map(len, case)
     return squares / max(old + new - 2, 1) * (1 / old + 1 / new)
 
