@@ -247,7 +247,7 @@ def _variants(report: Report, width: int) -> Iterator[Line]:
 def _worst_cases(
     report: Report, entries: list[priority.Entry], in_full: int, width: int
 ) -> Iterator[Line]:
-    """After the first `in_full`, a case gets one line, and a broken one its answers too."""
+    """After the first `in_full`, a case gets one line, and a broken one its question and answers."""
     if not entries:
         return
     heading = priority.heading(entries)
@@ -261,7 +261,7 @@ def _worst_cases(
         yield Line(
             "  " + one_line(title, width - 2), "bad" if entry.fails or entry.case.broken else "warn"
         )
-        brief = entry.answers() if entry.case.broken else []
+        brief = [("question", entry.case.question), *entry.answers()] if entry.case.broken else []
         for name, text in entry.facts() if place < in_full else brief:
             # An error tends to end with its fix, so it is wrapped where the others are cut.
             fact = one_line(f"{name}: {text}", _LONGEST_PARAGRAPH if name == "error" else width - 4)
