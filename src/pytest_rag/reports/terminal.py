@@ -247,7 +247,7 @@ def _variants(report: Report, width: int) -> Iterator[Line]:
 def _worst_cases(
     report: Report, entries: list[priority.Entry], in_full: int, width: int
 ) -> Iterator[Line]:
-    """After the first `in_full`, a case gets one line, and a broken one its question and answers."""
+    """After the first `in_full`, a case gets one line, and a broken one a few."""
     if not entries:
         return
     heading = priority.heading(entries)

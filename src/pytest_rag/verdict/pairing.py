@@ -10,7 +10,7 @@ from pytest_rag.model.case import Query, generated_id
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult, as_case
 from pytest_rag.model.score import MetricInfo
-from pytest_rag.verdict.columns import ROUNDING
+from pytest_rag.verdict.columns import reaches
 from pytest_rag.verdict.metric_kinds import kind_of
 from pytest_rag.verdict.stats.intervals import mean_of
 
@@ -83,17 +83,14 @@ class Pairing:
 
     def outdated(self, metrics: Iterable[str]) -> list[str]:
         """The cases whose stored answers are worse by the new gold, and so no longer set a bar."""
-        found = []
-        for name in set(metrics) & self._metrics.keys() - set(self._altered):
+        found = set()
+        for name in (name for name in metrics if name not in self._altered):
             for old, _ in self._stale_pairs(name):
                 before, now = self.stored[old.id].scores.get(name), old.scores.get(name)
-                if (
-                    before is not None
-                    and now is not None
-                    and self._metrics[name].sign * (before - now) > ROUNDING
-                ):
-                    found.append(old.id)
-        return sorted(set(found))
+                is_higher_better = self._metrics[name].higher_is_better
+                if not (before is None or now is None or reaches(now, before, is_higher_better)):
+                    found.add(old.id)
+        return sorted(found)
 
     def count_lost(self, metric: str) -> int:
         """The pairs that the metric scored in the baseline, and no longer applies to."""
