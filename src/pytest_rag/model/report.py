@@ -90,6 +90,10 @@ class Suite(Frozen):
     cases: list[CaseResult] = Field(default_factory=list)
     """Every case of the benchmark, in its order, whether it ran or not."""
 
+    @property
+    def broken_ids(self) -> list[str]:
+        return [case.id for case in self.cases if case.broken]
+
 
 class Shard(Frozen):
     index: int

@@ -28,7 +28,7 @@ from pytest_rag.reports.json_file import (
     describe_damage,
 )
 from pytest_rag.verdict.accepting import Rows
-from pytest_rag.verdict.pairing import can_rescore
+from pytest_rag.verdict.pairing import can_rescore, is_unchanged
 from pytest_rag.verdict.renaming import former_ids, is_same_benchmark
 
 BASELINE_FORMAT = 2
@@ -86,8 +86,9 @@ def check_signatures(
     """`rescores`: the caller scores the baseline's answers again where that can be done."""
     for name, info in metrics.items():
         stored = baseline.metrics.get(name)
-        is_changed = stored is not None and stored.signature != info.signature
-        if stored and is_changed and not (rescores and can_rescore(name, info, baseline)):
+        if stored is None or is_unchanged(name, info, baseline):
+            continue
+        if not (rescores and can_rescore(name, info, baseline)):
             differs = "judge, prompt, options" if info.judged else "options"
             raise UsageError(
                 f"The signature of {name} has changed since the baseline {path} was saved, from "
@@ -108,21 +109,23 @@ def check_saveable(path: Path) -> None:
         )
 
 
-def save(path: Path, suites: Sequence[Suite]) -> None:
-    """Put these suites in the file, and keep its others as they are."""
-    stored = _read_suites_to_keep(path)
+def save(path: Path, suites: Sequence[Suite], parts: Sequence[tuple[Suite, Rows]] = ()) -> None:
+    """Put these suites in the file, and some rows of those in `parts`. Keep the rest as it is."""
+    before = _read_suites_to_keep(path)
+    stored = dict(before)
     for suite in map(Redactor().masked, suites):
         stored[suite.id] = _as_data(BaselineSuite.of(suite))
-    _write(path, stored)
+    # A suite that was found under a former id is copied, since another test may still use that.
+    for suite, rows in parts:
+        stored[suite.id] = _with_rows(before[rows.stored_id], suite, rows)
+    with replacing(path) as stream:
+        stream.write(f'{{"kind": "{_KIND}", "format": {BASELINE_FORMAT}, "suites": {{\n')
+        stream.write(",\n".join("".join(_lines(key, stored[key])) for key in sorted(stored)))
+        stream.write("\n}}\n")
 
 
-def save_rows(path: Path, suite: Suite, rows: Rows) -> None:
-    """Add, replace and remove some rows of a suite, and keep its other lines as they are.
-
-    A suite that was found under a former id is copied, since another test may still use that.
-    """
-    stored, new = _read_suites_to_keep(path), {row.id: _row_as_data(row) for row in rows.taken}
-    old, removed = stored[rows.stored_id], set(rows.removed)
+def _with_rows(old: Mapping[str, Any], suite: Suite, rows: Rows) -> dict[str, Any]:
+    new, removed = {row.id: _row_as_data(row) for row in rows.taken}, set(rows.removed)
     kept = (row for row in old["cases"] if row["id"] not in removed)
     lines = [new.pop(row["id"], row) for row in kept]
     # In order of id, q51 and q52 of two branches would meet on one line, and git would stop.
@@ -130,14 +133,7 @@ def save_rows(path: Path, suite: Suite, rows: Rows) -> None:
     place = int(digest(sorted(new)), 16) % max(len(lines), 1)
     lines[place:place] = (new[case_id] for case_id in sorted(new))
     benchmark = {**old["benchmark"], "name": suite.benchmark.name}
-    _write(path, {**stored, suite.id: {**old, "benchmark": benchmark, "cases": lines}})
-
-
-def _write(path: Path, stored: Mapping[str, Any]) -> None:
-    with replacing(path) as stream:
-        stream.write(f'{{"kind": "{_KIND}", "format": {BASELINE_FORMAT}, "suites": {{\n')
-        stream.write(",\n".join("".join(_lines(key, stored[key])) for key in sorted(stored)))
-        stream.write("\n}}\n")
+    return {**old, "benchmark": benchmark, "cases": lines}
 
 
 def _no_suite(path: Path, suite_id: str, stored: Collection[str]) -> UsageError:

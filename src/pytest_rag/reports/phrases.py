@@ -135,7 +135,7 @@ def statuses(suite: Suite) -> str:
         f"{n:,} {words.get(name, name)}" for name, n in counts.items() if n and name != "total"
     ]
     flags = {
-        "broken": sum(case.broken for case in suite.cases),
+        "broken": len(suite.broken_ids),
         "excused": sum(case.excused for case in suite.cases),
         "flaky": sum(case.flaky for case in suite.cases),
     }

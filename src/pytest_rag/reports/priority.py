@@ -120,7 +120,7 @@ def worst_cases(suite: Suite, limit: int) -> list[Entry]:
 
     Broken cases may exceed the limit.
     """
-    if broken := sum(case.broken for case in suite.cases):
+    if broken := len(suite.broken_ids):
         entries = worst_first(suite, max(min(broken, ENOUGH_BROKEN), limit))
         return [entry for entry in entries if entry.case.broken or entry.fails]
     entries = worst_first(suite, limit)

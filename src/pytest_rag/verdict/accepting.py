@@ -31,7 +31,6 @@ def choose_rows(
     baseline: BaselineSuite,
     named: Collection[str],
     only_new: bool,
-    suites_in_run: int,
 ) -> Rows | None:
     """None if the whole suite is to be replaced. Raises ValueError for rows that can't be taken."""
     repeats = median_low([row.repeats for row in baseline.cases] or [1])
@@ -41,7 +40,7 @@ def choose_rows(
         # Replacing every row would leave the gate without the repeats that it needs.
         if not (suite.rules.broken_gates and fewer_repeats):
             return None
-        gate = BrokenGate(suite, baseline, suites_in_run)
+        gate = BrokenGate(suite, baseline)
         ids = {case.id for case in suite.cases if gate.state(case) in ("broken", "fallen")}
     if only_new or not named:
         pairing = Pairing(suite, baseline)

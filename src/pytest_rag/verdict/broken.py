@@ -14,7 +14,7 @@ from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, updated
 from pytest_rag.model.rules import PASS_RATE, Gate
-from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured, in_slice, reaches
+from pytest_rag.verdict.columns import ScoreColumn, in_slice, reaches
 from pytest_rag.verdict.pairing import Pairing
 from pytest_rag.verdict.rulings import Rule, Ruling, some_ids
 from pytest_rag.verdict.stats.intervals import mean_of
@@ -76,7 +76,7 @@ class BrokenGate:
         self._suite = suite
         self._gates = suite.rules.broken_gates
         self._pairing = pairing = Pairing(suite, baseline)
-        self._labels = {case.id: case.labels for case in suite.cases}
+        self._cases = {case.id: case for case in suite.cases}
         thresholds = [Watch(*each) for each in paired_passing(suite, baseline).bounds]
         tested = [
             Watch(column, tolerance=suite.rules.tolerances.get(column.name, 0.0))
@@ -113,13 +113,11 @@ class BrokenGate:
         is_allowed = case.error_kind in TOLERABLE_ERRORS and self._suite.rules.max_errors.amount
         if case.error and not is_allowed:  # The run has failed already.
             return None
-        fallen = [watch.column for watch, state in self._states(case) if state == "fallen"]
-        gates = (gate for gate in self._gates if in_slice(case, gate.slice))
-        if (
-            not fallen
-            or self.state(case) == "broken"
-            or all(self._has_ended(g, broken) for g in gates)
-        ):
+        states = list(self._states(case))
+        fallen = [watch.column for watch, state in states if state == "fallen"]
+        if not fallen or any(state == "broken" for _, state in states):
+            return None
+        if all(self._has_ended(gate, broken) for gate in self._gates if in_slice(case, gate.slice)):
             return None
         return min(fallen, key=lambda column: column.info.judged).name
 
@@ -181,10 +179,10 @@ class BrokenGate:
         return [each for each in watches if self._pairing.has_score(case.id, each.column.name)]
 
     def _is_unmeasured(self, case: CaseResult) -> bool:
-        return any(count_unmeasured(watch.column, [case]) for watch in self.watches[case.id])
+        return not all(watch.column.is_measured(case) for watch in self.watches[case.id])
 
     def _has_ended(self, gate: Gate, broken: Collection[str]) -> bool:
-        found = sum(gate.slice.items() <= self._labels[case_id].items() for case_id in broken)
+        found = sum(in_slice(self._cases[case_id], gate.slice) for case_id in broken)
         return found >= ENOUGH_BROKEN and found > gate.bound
 
     def _states(self, case: CaseResult) -> Iterator[tuple[Watch, State]]:

@@ -45,7 +45,7 @@ class PairedSuite:
             for name in shared
             if name not in self.tested
         ]
-        broken = {case.id for case in self.suite.cases if case.broken}
+        broken = set(self.suite.broken_ids)
         cases = self._case_changes()
         worse = sorted(
             (c for c in cases if c.drop > 0), key=lambda c: (c.id not in broken, -c.drop)
@@ -95,8 +95,8 @@ class PairedSuite:
             column,
             self.suite.rules,
             ids=[case.id for case in cases],
-            old=[mean_of(old) if by_repeat else old[0] for old, _ in repeats],
-            new=[mean_of(new) if by_repeat else new[0] for _, new in repeats],
+            old=[mean_of(old) for old, _ in repeats],
+            new=[mean_of(new) for _, new in repeats],
             clusters=[case.corpus for case in cases] if is_clustered(self.suite.cases) else None,
             repeats=repeats if by_repeat else None,
         )

@@ -68,7 +68,7 @@ def _passed(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
 def _failures(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
     for suite in suites:
         if any(r.rule.kind == "broken" and r.outcome == "failed" for r in ruled[suite.id]):
-            ids = [case.id for case in suite.cases if case.broken]
+            ids = suite.broken_ids
             subject = plural(len(ids), "case is", "cases are")
             yield f"{subject} broken{_where(suite, suites)} ({some_ids(ids)})"
     statuses = Counter(case.status for suite in suites for case in suite.cases if fails(case))
@@ -179,14 +179,14 @@ def _worse_slices(comparison: Comparison) -> Iterator[str]:
 
 
 def _broken_cases(suite: Suite) -> Iterator[str]:
-    if suite.comparison and (ids := [case.id for case in suite.cases if case.broken]):
+    if suite.comparison and (ids := suite.broken_ids):
         yield some_ids(ids)
 
 
 def _worse_cases(suite: Suite) -> Iterator[str]:
     if (comparison := suite.comparison) is None:
         return
-    broken = {case.id for case in suite.cases if case.broken}
+    broken = set(suite.broken_ids)
     worse = [change.id for change in comparison.worse if change.id not in broken]
     moved = {c.finding for c in comparison.metrics if c.decides and c.delta}
     if worse and moved != {"tolerated"}:

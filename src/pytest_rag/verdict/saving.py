@@ -16,6 +16,7 @@ ONE_REPEAT = (
     "with --rag-repeats=5, so that it knows their noise."
 )
 
+_AGAINST_THE_BASELINE = {"baseline", "metric_test", "new_misses", "broken"}
 _RULE = Rule("save", SAVE_BASELINE)
 
 
@@ -39,12 +40,7 @@ def rule_on_saving(suite: Suite, save: Save, rulings: Iterable[Ruling]) -> Rulin
     if problem := why_not_saveable(suite):
         return _RULE.undecided(problem)
     blocking = {ruling.rule.kind for ruling in rulings if ruling.blocks}
-    if save.replaces_own_baseline and blocking & {
-        "baseline",
-        "metric_test",
-        "new_misses",
-        "broken",
-    }:
+    if save.replaces_own_baseline and blocking & _AGAINST_THE_BASELINE:
         return _RULE.undecided(
             "the run did not pass against this baseline",
             "to replace it on purpose, run "

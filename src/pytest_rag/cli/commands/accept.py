@@ -9,7 +9,7 @@ from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Report, Suite
 from pytest_rag.reports import phrases
-from pytest_rag.reports.baseline_file import check_saveable, read_suites, save, save_rows
+from pytest_rag.reports.baseline_file import check_saveable, read_suites, save
 from pytest_rag.reports.json_file import read_report
 from pytest_rag.verdict.accepting import Rows, choose_rows
 from pytest_rag.verdict.comparison import PairedSuite
@@ -49,23 +49,23 @@ def run(options: argparse.Namespace) -> int:
         )
     check_saveable(path)
     stored = read_suites(path) if path.exists() and path.read_bytes().strip() else {}
-    # Every suite is checked before any is written.
     choices = [(suite, _choose(suite, stored, options, report)) for suite in report.suites]
-    saved = 0
+    whole = [suite for suite, rows in choices if rows is None]
+    parts = [
+        (suite, rows)
+        for suite, rows in choices
+        if rows and (rows.taken or rows.removed or rows.stored_id != suite.id)
+    ]
+    if saved := len(whole) + len(parts):
+        save(path, whole, parts)
     for suite, rows in choices:
-        if rows is None:
-            save(path, [suite])
-            saved += 1
-        elif rows.taken or rows.removed or rows.stored_id != suite.id:
-            save_rows(path, suite, rows)
-            saved += 1
         heading, *details = _describe(rows) if rows else _changes(suite, stored.get(suite.id))
         print(one_line(f"{suite.id}: {heading}", 400))
         for detail in details:
             print(f"  {one_line(detail, 400)}")
     name = one_line(str(path), 4000)
     print(f"Saved {plural(saved, 'suite')} to {name}." if saved else f"Nothing in {name} changed.")
-    if any(rows is None and suite.cases[0].repeats == 1 for suite, rows in choices):
+    if any(suite.cases[0].repeats == 1 for suite in whole):
         print(ONE_REPEAT)
     return 0
 
@@ -74,14 +74,14 @@ def _choose(
     suite: Suite, stored: Mapping[str, BaselineSuite], options: argparse.Namespace, report: Report
 ) -> Rows | None:
     """None: the whole suite."""
-    keys, suites = [suite.id], len(report.suites)
+    keys = [suite.id]
     if suite.id not in stored:
         former = former_ids(stored, suite.id, suite.benchmark, suite.cases)
         keys = [key for key in former if all(key != other.id for other in report.suites)]
     try:
         if len(keys) == 1:
             key = keys[0]
-            if rows := choose_rows(suite, key, stored[key], options.case, options.only_new, suites):
+            if rows := choose_rows(suite, key, stored[key], options.case, options.only_new):
                 return rows
         elif options.case and not options.only_new:
             raise ValueError(f"{options.baseline} lacks this suite. Accept it without --case")

@@ -40,7 +40,7 @@ class Cost(NamedTuple):
 def tiles(suite: Suite) -> Iterator[Tile]:
     """What moved, in how many cases, and why."""
     comparison = suite.comparison if suite.comparison and suite.comparison.paired else None
-    if broken := [case.id for case in suite.cases if case.broken]:
+    if broken := suite.broken_ids:
         yield Tile("Broken", plural(len(broken), "case"), some_ids(broken))
     if tile := _metric_tile(suite):
         yield tile
