@@ -194,6 +194,8 @@ def test_the_projects_gate_lets_its_baseline_be_saved(project):
     project.write("pytest.ini", "[pytest]\nrag_gate = broken<=0\nrag_baseline = base.json")
     saving = BENCHMARK, "--rag-metric=match", "--rag-save-baseline=base.json"
     project.run(*saving).rejects("fewer than 3 repeats")
+    elsewhere = BENCHMARK, "--rag-save-baseline=other.json", "--rag-repeats=3"
+    project.run(*elsewhere).rejects("fewer than 3 repeats")
     assert "was left out" in project.run(*saving, "--rag-repeats=3").agrees("passed").output
     assert project.run(BENCHMARK).agrees("passed").gates["broken<=0"]["value"] == 0
 

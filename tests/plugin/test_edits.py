@@ -200,6 +200,8 @@ def test_a_new_suite_does_not_take_over_one_that_still_runs(project):
     project.rows(quiz.rows(8), "smoke.jsonl")
     project.write("test_smoke.py", test.format("smoke"))
     project.run("--rag-baseline=base.json").rejects("has no suite test_smoke.py")
+    project.run("--rag-shard=1/1", "--rag-report-dir=shard")
+    assert main(["merge", "shard", "--baseline=base.json"]) == 4
     project.run("test_smoke.py")
     assert main(ONLY_NEW) == 0
     assert stored() == {

@@ -3,13 +3,13 @@
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.model.baseline import BaselineSuite
 from pytest_rag.model.report import Report, Suite
-from pytest_rag.reports.baseline_file import check_signatures, read_suite
+from pytest_rag.reports.baseline_file import check_signatures, check_unshared, read_suite
 from pytest_rag.reports.github import annotations
 from pytest_rag.reports.json_file import REPORT_FILE
 from pytest_rag.reports.terminal import summary_lines
@@ -26,9 +26,12 @@ def report_file(path: Path) -> Path:
     return path / REPORT_FILE if path.is_dir() else path
 
 
-def with_baseline(suite: Suite, path: Path, stored_id: str) -> tuple[Suite, BaselineSuite]:
+def with_baseline(
+    suite: Suite, path: Path, stored_id: str, run: Sequence[Suite]
+) -> tuple[Suite, BaselineSuite]:
     """The suite gains the new scores of the baseline's answers, where they are needed."""
     baseline = Redactor().masked(read_suite(path, stored_id, suite.benchmark, suite.cases))
+    check_unshared(baseline, suite.id, [each.id for each in run], path)
     suite = with_rescores(suite, baseline, path)
     pairing = Pairing(suite, baseline)
     measured = {name for case in suite.cases for name in case.scores}

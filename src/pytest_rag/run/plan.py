@@ -192,7 +192,8 @@ def _with_usable_gates(suite: Suite, baseline: BaselineSuite | None, settings: S
     saves = settings.save_baseline and settings.repeats >= FEWEST_REPEATS
     if not (gates and saves) or settings.origins["gate"] in EXPLICIT:
         return suite
-    if baseline and not lacks_repeats(suite, baseline):
+    files = {path.resolve() for path in (settings.baseline, settings.save_baseline) if path}
+    if baseline and (len(files) > 1 or not lacks_repeats(suite, baseline)):
         return suite
     others = [gate for gate in suite.rules.gates if gate not in gates]
     notice = f"The gate {gates[0]} was left out, since this run saves the baseline that it needs."

@@ -166,6 +166,10 @@ class BrokenGate:
             return rule.no_case("none has a score in the baseline")
         if unmeasured := sum(map(self._is_unmeasured, watched)):
             return rule.unmeasured(rules, unmeasured, len(cases))
+        sides = Counter(map(self._sides_with_a_score, watched))
+        if sides[1] > sides[2]:
+            total = plural(sides[1] + sides[2], "case")
+            return rule.partial(rules, f"{sides[1]:,} of {total} have a score in only one run")
         if len(broken) + len(ids["fallen"]) > gate.bound:
             fallen = f"{plural(len(ids['fallen']), 'steady case')} fell ({some_ids(ids['fallen'])})"
             fix = "run the benchmark with this gate and this baseline"
@@ -180,6 +184,13 @@ class BrokenGate:
 
     def _is_unmeasured(self, case: CaseResult) -> bool:
         return not all(watch.column.is_measured(case) for watch in self.watches[case.id])
+
+    def _sides_with_a_score(self, case: CaseResult) -> int:
+        """2 if the case can be checked, and 0 if it has no gold for what is watched."""
+        old = self._pairing.old(case)
+        assert old is not None
+        columns = (watch.column for watch in self.watches[case.id])
+        return max((c.stored(old) is not None) + (c.value(case) is not None) for c in columns)
 
     def _has_ended(self, gate: Gate, broken: Collection[str]) -> bool:
         found = sum(in_slice(self._cases[case_id], gate.slice) for case_id in broken)

@@ -74,6 +74,13 @@ def test_a_metric_and_a_pass_rate_that_agree_are_one_test():
     assert [c.p_value for c in report.suites[0].comparison.metrics] == [pytest.approx(1 / 36)] * 2
 
 
+def test_a_gate_whose_cases_lost_their_scores_does_not_pass():
+    old = BaselineSuite.of(repeated(*[[1] * 5] * 20))
+    refunds = {n: {"labels": {"topic": "refunds"}} for n in range(3)}
+    new = suite([None] * 3 + [1] * 17, each=refunds, gates=["broken[topic=refunds]<=0"])
+    assert decided(new, old).verdict == "incomplete"
+
+
 def test_the_broken_gate_takes_half_of_alpha():
     old = BaselineSuite.of(repeated(*[[1] * 5] * 20))
     now = repeated(*[[0]] * 2, *[[1]] * 18, gates=["broken<=5"])

@@ -11,7 +11,7 @@ from pytest_rag.cli.stored_runs import report_file, show_verdict, with_baseline,
 from pytest_rag.model.report import RunInfo, Suite
 from pytest_rag.model.rules import BROKEN, NEW_MISSES, PASS_RATE
 from pytest_rag.model.spec import parse_spec
-from pytest_rag.reports.baseline_file import check_unshared, is_baseline, read_suites
+from pytest_rag.reports.baseline_file import is_baseline, read_suites
 from pytest_rag.reports.folder import clear_outputs, clear_outputs_early
 from pytest_rag.reports.json_file import read_report
 from pytest_rag.run.catalog import Catalog
@@ -51,8 +51,7 @@ def run(options: argparse.Namespace) -> int:
         suite = _under_options(suite, options)
         # Two lone suites are meant to be compared, whatever their tests were called.
         stored_id = stored_ids[0] if len(stored_ids) == len(found) == 1 else suite.id
-        suite, baseline = with_baseline(suite, old, stored_id)
-        check_unshared(baseline, suite.id, [each.id for each in found], old)
+        suite, baseline = with_baseline(suite, old, stored_id, found)
         baselines[suite.id] = baseline
         check_rules(suite, baseline)
         suites.append(with_statuses(suite, baseline))

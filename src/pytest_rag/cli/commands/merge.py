@@ -64,7 +64,7 @@ def _read(
                     f"The shards are to be tested against the baseline {path}, which does not "
                     "exist. Merge in the project's folder, or name the file with --baseline."
                 )
-            suite, baselines[suite.id] = with_baseline(suite, path, suite.id)
+            suite, baselines[suite.id] = with_baseline(suite, path, suite.id, found)
         check_rules(suite, baselines.get(suite.id))
         suites.append(with_statuses(suite, baselines.get(suite.id)))
     return suites, baselines, run_info
