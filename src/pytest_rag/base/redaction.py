@@ -35,11 +35,12 @@ _ESCAPE = re.compile(r'\\{1,4}(?:([/"])|u([0-9a-fA-F]{4}))')
 
 _CONTENT = frozenset(
     {"question", "expected", "evidence", "relevant", "gold_ranks"}
+    | {"history", "must_contain", "must_not_contain", "violations"}
     | {"answer", "contexts", "citations", "reason", "old_answer"}
     | {"evidence_lost", "evidence_gained", "evidence_lowered"}
 )
 _MESSAGES = frozenset(
-    {"error", "skipped", "failure", "metadata", "notices", "verdict_notices"}
+    {"error", "skipped", "failure", "metadata", "inputs", "notices", "verdict_notices"}
     | {"detail", "rerun", "interrupted", "departures"}
 )
 

@@ -52,6 +52,7 @@ class ContextText(str):
 # Lists are copied, so that a function that sorts or pops one does not affect other metrics.
 _ARGUMENTS: dict[str, Callable[[Attempt], object]] = {
     "question": lambda attempt: attempt.case.question,
+    "history": lambda attempt: list(map(dict, attempt.case.history)),
     "answer": lambda attempt: attempt.response.answer,
     "expected": lambda attempt: list(attempt.case.expected),
     "contexts": lambda attempt: list(map(ContextText.of, attempt.response.contexts)),
@@ -94,10 +95,10 @@ def metric(
 ) -> F | Callable[[F], F]:
     """Make a metric of a function, sync or async.
 
-    The function names what it needs of question, answer, expected, contexts, evidence, relevant,
-    case and response; or predictions and references, to give one value for a whole suite. Its
-    other parameters have defaults, and are the metric's options. It returns a number, a bool,
-    a pair of value and reason, or a Score. Either end of `range` may be None.
+    The function names what it needs of question, history, answer, expected, contexts, evidence,
+    relevant, case and response; or predictions and references, to give one value for a whole
+    suite. Its other parameters have defaults, and are the metric's options. It returns a number,
+    a bool, a pair of value and reason, or a Score. Either end of `range` may be None.
     """
 
     def declare(function: F) -> F:
@@ -197,6 +198,10 @@ def _arguments_and_options(
 ) -> tuple[list[str], list[Parameter]]:
     whole_suite = all(each in parameters for each in _SUITE_ARGUMENTS)
     offered = list(_SUITE_ARGUMENTS if whole_suite else _ARGUMENTS)
+    # It is the newest argument: an option of that name stays one, and **kwargs is not given it.
+    history = parameters.get("history")
+    if not whole_suite and (not history or history.default not in (history.empty, None, (), [])):
+        offered.remove("history")
     arguments, options = [], []
     for each in parameters.values():
         if each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL):

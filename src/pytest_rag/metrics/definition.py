@@ -29,6 +29,7 @@ class Attempt:
     """False where the system was asked only to retrieve."""
     is_reused: bool = False
     """An earlier run paid for it."""
+    first_token: float | None = None
 
 
 @dataclass(frozen=True)

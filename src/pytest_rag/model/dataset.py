@@ -44,3 +44,7 @@ class Dataset:
     """The user's own file, if the cases come from one."""
     gold_columns: Sequence[str] = ()
     """That file's columns that were read as gold."""
+    inputs: Sequence[str] = ()
+    """The keywords under which the system gets some of its columns."""
+    spare_columns: Sequence[str] = ()
+    """Those of its columns that could be inputs, and are not."""

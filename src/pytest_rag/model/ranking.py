@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pytest_rag.base.text import plural
 from pytest_rag.model.case import Case
 from pytest_rag.model.doc_ids import DocMatch, document_key, matches
-from pytest_rag.model.response import Context
+from pytest_rag.model.response import Context, Response
 
 # In UTF-8 bytes, so that a Chinese character weighs about as much as the word that it is.
 SHORTEST_PASSAGE = 8
@@ -57,6 +57,12 @@ def ranked(case: Case, contexts: Sequence[Context], doc_match: DocMatch, k: int 
     if _compares_ids(case, contexts):
         return _by_id(case, distinct_documents(contexts, doc_match)[:k], doc_match)
     return by_text(case, list(dict.fromkeys(context.text for context in contexts))[:k])
+
+
+def cited(case: Case, response: Response, doc_match: DocMatch) -> Ranking:
+    """The distinct documents that a response cites."""
+    ids = (each if isinstance(each, str) else each[0] for each in response.citations)
+    return _by_id(case, {document_key(each, doc_match): each for each in ids}.values(), doc_match)
 
 
 def distinct_documents(contexts: Sequence[Context], doc_match: DocMatch) -> list[str | None]:

@@ -14,7 +14,7 @@ from pytest_rag.model.lists import listed
 
 _CONTEXT_SHAPES = (
     "a context is a str, a Context(text, doc_id, score), a dict with those keys, "
-    "or a LangChain or LlamaIndex document"
+    "or a LangChain, LlamaIndex or Haystack document"
 )
 _ID_KEYS = ("doc_id", "id", "source", "file_path", "file_name")
 _OTHER_ID_KEYS = (
@@ -83,7 +83,7 @@ class Response(Frozen):
     @field_validator("citations", mode="before")
     @classmethod
     def _read_citations(cls, citations: Any) -> list[Any]:
-        return listed(citations)
+        return list(map(_as_citation, listed(citations)))
 
 
 def json_metadata(response: Response) -> dict[str, Any]:
@@ -96,6 +96,16 @@ def json_metadata(response: Response) -> dict[str, Any]:
         return {"unreadable": f"the metadata is not JSON data: {error}"}
     data: dict[str, Any] = json.loads(well_formed(text), parse_constant=lambda _: None)
     return data
+
+
+def _as_citation(value: Any) -> object:
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, str | bytes | tuple | list):
+        return value
+    if isinstance(value, dict):
+        return _id_as_text(_found(_OTHER_ID_KEYS, value, object)) or value
+    return _as_context(value).doc_id or value
 
 
 def _as_context(value: Any) -> Context:
@@ -119,6 +129,9 @@ def _as_context(value: Any) -> Context:
     if hasattr(value, "get_content"):
         node = getattr(value, "node", value)
         return Context(node.get_content(), _document_of(node), getattr(value, "score", None))
+    if hasattr(value, "meta") and hasattr(value, "embedding"):
+        doc_id = _id_in(value.meta) or value.meta.get("source_id") or value.id
+        return Context(value.content or "", doc_id, value.score)
     found = f"dict with the keys {list(value)}" if isinstance(value, dict) else type(value).__name__
     raise ValueError(f"{_CONTEXT_SHAPES}, not a {found}")
 

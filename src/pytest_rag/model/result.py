@@ -31,11 +31,15 @@ class OtherAnswer(Frozen):
 class CaseResult(Frozen):
     id: str
     question: str
+    history: list[dict[str, str]] = Field(default_factory=list)
+    inputs: dict[str, JsonValue] = Field(default_factory=dict)
     expected: list[str] = Field(default_factory=list)
     evidence: list[str] = Field(default_factory=list)
     relevant: dict[str, float] = Field(default_factory=dict)
     answerable: bool = True
     must_pass: bool = False
+    must_contain: list[str] = Field(default_factory=list)
+    must_not_contain: list[str] = Field(default_factory=list)
     labels: dict[str, str] = Field(default_factory=dict)
     corpus: str | None = None
     row_hash: str = ""
@@ -44,6 +48,8 @@ class CaseResult(Frozen):
     node_id: str = ""
     """The pytest item that reruns the case."""
 
+    withheld: list[str] = Field(default_factory=list)
+    """What the file has and the system did not get: the history, inputs or other columns."""
     answer: str | None = None
     """Null when the system gave no response, or was asked only to retrieve."""
     other_answers: list[OtherAnswer] = Field(default_factory=list)
@@ -65,7 +71,7 @@ class CaseResult(Frozen):
     """Whether `match` accepts the answer. Kept to tell a wrong answer from a reworded one."""
 
     status: Status = "not_run"
-    """`failed` is the test's own assertion."""
+    """`failed` is the test's own assertion, or a violation."""
     excused: bool = False
     """The miss or error is left to a rule on the suite, and its test is an xfail."""
     skipped: Text | None = None
@@ -76,6 +82,8 @@ class CaseResult(Frozen):
     """A metric that is absent was not measured."""
     missed: list[str] = Field(default_factory=list)
     """The thresholds that the case did not reach."""
+    violations: list[str] = Field(default_factory=list)
+    """Each phrase that an answer lacked or must not have said, as a clause."""
     cause: Cause | None = None
     broken: bool = False
     """It was steady in the baseline, fell, and fell each time that it was asked again."""
@@ -87,22 +95,16 @@ class CaseResult(Frozen):
     """How often another plugin ran its test again."""
 
     @property
+    def has_phrases(self) -> bool:
+        return bool(self.must_contain or self.must_not_contain)
+
+    @property
     def repeats(self) -> int:
         return max((len(s.repeats) for s in self.scores.values() if s.repeats), default=1)
 
 
 def not_run(case: Case) -> CaseResult:
-    names = (
-        "id",
-        "question",
-        "expected",
-        "relevant",
-        "answerable",
-        "must_pass",
-        "labels",
-        "corpus",
-    )
-    fields = {name: getattr(case, name) for name in names}
+    fields = {name: value for name, value in vars(case).items() if name in vars(_empty())}
     fields |= {"evidence": case.grounds, "row_hash": case.row_hash(), "hashes": case.hashes()}
     return updated(_empty(), fields)
 

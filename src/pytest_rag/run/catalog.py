@@ -94,7 +94,9 @@ class Catalog:
                 each = getattr(each, "definition", each)
                 if not isinstance(each, kind):
                     raise UsageError(f"{hook} gave {each!r}. Give a list of what {maker} makes.")
-                found.setdefault(each.name, each)  # type: ignore[attr-defined]
+                name = each.name  # type: ignore[attr-defined]
+                if name not in found or metric_registry.yields(found[name]):
+                    found[name] = each
         return found
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pytest_rag.base.redaction import MASK
 from pytest_rag.model.base import digest
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite, is_comparable
-from pytest_rag.model.case import Query, generated_id
+from pytest_rag.model.case import generated_id
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult, as_case
 from pytest_rag.model.score import MetricInfo
@@ -173,7 +173,7 @@ def edited_parts(row: BaselineCase, case: CaseResult) -> set[str]:
     for part, before in undone.items():
         if as_case(case).model_copy(update={part: before}).row_hash() == row.row_hash:
             return {part}
-    if case.id.partition("-")[0] == generated_id(Query(case.question)):
+    if case.id.partition("-")[0] == generated_id(as_case(case).query):
         return {"answerable", "expected", "evidence", "relevant"}
     return {"question"}
 

@@ -1,17 +1,27 @@
 """What a response cost. Lower is better."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
 from pytest_rag.model.score import Score
+
+_NOT_TIMED = "the response was not timed"
 
 
 @defines("latency", "cost")
 def latency(setup: Setup) -> Scorer:
     """Seconds inside the call to the system."""
-    return _scorer(
-        lambda attempt: attempt.latency, "seconds in the call", "the response was not timed"
+    return _scorer(lambda attempt: attempt.latency, "seconds in the call", _NOT_TIMED)
+
+
+@defines("first_token", "cost")
+def first_token(setup: Setup) -> Scorer:
+    """Seconds until the first text of a streamed answer, or until a whole one."""
+    scorer = _scorer(
+        lambda attempt: attempt.first_token, "seconds until the first text", _NOT_TIMED
     )
+    return replace(scorer, needs_answer=True)
 
 
 @defines("tokens", "cost")
