@@ -1,9 +1,13 @@
 """Writes golden sets the ways that people save them, and loads them."""
 
+import csv
+import io
 import json
 
 from pytest_rag.benchmarks.definition import DataRequest
-from pytest_rag.benchmarks.golden.loading import load_golden_set
+from pytest_rag.benchmarks.golden.loading import build_golden_set, load_golden_set
+from pytest_rag.reading.findings import Findings
+from pytest_rag.reading.records import Record
 
 
 def saved(folder, name, content):
@@ -20,6 +24,28 @@ def saved(folder, name, content):
 
 def loaded(path, **request):
     return load_golden_set(DataRequest(str(path), **request), path)
+
+
+def dataset(*rows, **request):
+    records = [Record(f"row {number}", row) for number, row in enumerate(rows, 1)]
+    findings = Findings("set")
+    built, _ = build_golden_set(lambda _: records, DataRequest("set", **request), findings)
+    findings.raise_problems()
+    return built
+
+
+def notices(dataset):
+    return "\n".join(dataset.notices)
+
+
+def as_csv(rows, dump=json.dumps):
+    """Lists and objects become cells, as an export writes them."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
+    writer.writeheader()
+    for row in rows:
+        writer.writerow({n: dump(c) if isinstance(c, list | dict) else c for n, c in row.items()})
+    return text.getvalue()
 
 
 def pairs(dataset):

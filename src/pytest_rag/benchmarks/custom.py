@@ -21,18 +21,19 @@ from pytest_rag.benchmarks.definition import (
     Scope,
     Source,
 )
+from pytest_rag.benchmarks.golden.conversations import query_in
 from pytest_rag.benchmarks.golden.gold_cells import (
     answers_in,
     documents_in,
     grades_in,
     passages_in,
-    question_in,
 )
 from pytest_rag.benchmarks.golden.loading import read_files
 from pytest_rag.model.base import digest
-from pytest_rag.model.case import Case
+from pytest_rag.model.case import Case, Query
 from pytest_rag.model.corpus import Document
 from pytest_rag.reading.cells import as_flag, as_list, as_text, distinct
+from pytest_rag.reading.findings import Remark
 
 T = TypeVar("T")
 Pick = str | Callable[[Any], Any]
@@ -156,17 +157,25 @@ class _Picks:
                 ) from error
 
         answerable = take("answerable", as_flag) is not False
+        notes: set[Remark] = set()
+        query = take("question", partial(_query, notes=notes))
         case = Case(
             id=take("id", as_text),
-            question=take("question", _question),
-            expected=distinct(take("answers", answers_in)) if answerable else [],
-            evidence=distinct(take("evidence", passages_in)),
-            relevant=take("doc_ids", grades_in),
+            question=query.question,
+            history=list(query.history),
+            expected=distinct(take("answers", partial(answers_in, notes=notes)))
+            if answerable
+            else [],
+            evidence=distinct(take("evidence", partial(passages_in, notes=set()))),
+            relevant=take("doc_ids", partial(grades_in, notes=notes)),
             answerable=answerable,
             labels=take("labels", self._labels),
         )
         lacks_answer = self.answers and answerable and not case.expected
-        return Row(place, case, take("content", _documents), [_NO_ANSWER] if lacks_answer else [])
+        problems = [Problem(f"{note.finding}.") for note in sorted(notes)]
+        return Row(
+            place, case, take("content", _documents), problems + [_NO_ANSWER] * bool(lacks_answer)
+        )
 
     def _labels(self, value: Any) -> dict[str, str]:
         if isinstance(self.labels, str) and not isinstance(value, Mapping):
@@ -186,9 +195,9 @@ def _describe(error: Exception) -> str:
     return one_line(describe_exception(error)).rstrip(".")
 
 
-def _question(value: object) -> str:
-    if text := question_in(value):
-        return text
+def _query(value: object, notes: set[Remark]) -> Query:
+    if (query := query_in(value, None, (), notes)).question:
+        return query
     raise ValueError("it is blank")
 
 

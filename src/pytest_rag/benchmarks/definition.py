@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pytest_rag.benchmarks.download import Download
 from pytest_rag.model.case import Case
 from pytest_rag.model.corpus import Corpus, Document
+from pytest_rag.model.doc_ids import DocMatch
 
 Scope = Literal["pooled", "per-question"]
 
@@ -25,6 +26,8 @@ class DataRequest:
     corpus: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """From a plain column's name to the file's own."""
+    inputs: Sequence[str] = ()
+    doc_match: DocMatch = "exact"
     limit: int | None = None
     seed: int = 0
     has_judge: bool = False

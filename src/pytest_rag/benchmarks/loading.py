@@ -18,7 +18,6 @@ from pytest_rag.model.base import digest
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.spec import Spec, checked_options, parse_spec
 from pytest_rag.reading.findings import Findings
-from pytest_rag.reading.tables import is_workbook
 
 _SUFFIX = re.compile(r"\.[A-Za-z]\w*$")
 
@@ -88,6 +87,11 @@ def _check_options(benchmark: Benchmark, spec: Spec, request: DataRequest) -> di
             f"--rag-columns does not apply to {benchmark.name}, whose layout is fixed. "
             "Leave it out, or name a golden set with --rag-benchmark=PATH."
         )
+    if request.inputs:
+        raise UsageError(
+            f"--rag-inputs does not apply to {benchmark.name}, which has no columns of yours. "
+            "Leave it out, or name a golden set with --rag-benchmark=PATH."
+        )
     return checked_options(benchmark.read, spec.options, benchmark.name)
 
 
@@ -135,8 +139,6 @@ def _load_path(request: DataRequest, benchmarks: Mapping[str, Benchmark]) -> Dat
     if path.is_dir() or is_zip(path):
         benchmark = benchmark_at(path)
         return _load_named(benchmark, Spec(benchmark.name), request)
-    if request.split and not is_workbook(path):
-        raise UsageError(f"{request.benchmark} has no splits or sheets. Leave --rag-split out.")
     return load_golden_set(request, path)
 
 

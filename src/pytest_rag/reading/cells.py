@@ -8,15 +8,15 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from pytest_rag.base.text import one_line, well_formed
+from pytest_rag.reading.json_stream import TOO_DEEP, nests_too_deep
 
 CELL_CHARACTERS = 16_000_000
-SHEET_ERROR = object()
-"""Stands for a cell that shows #N/A, #REF! or the like: it is neither blank nor text."""
 
 _INVISIBLE = "\ufeff\u200b\u2060"
 _NUMBER = r"-?\d+(?:\.\d+)?"
@@ -35,6 +35,16 @@ _NO = frozenset({"false", "f", "no", "n", "0", "0.0", "off", "☐"})
 # What a spreadsheet in another language exports for its own TRUE and FALSE.
 _LOCAL_YES = frozenset({"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "ja", "oui"})
 _LOCAL_NO = frozenset({"falsch", "faux", "falso", "onwaar", "nein", "nee", "non"})
+
+
+@dataclass(frozen=True)
+class BadCell:
+    """Neither blank nor text. It makes a bad row only if its column is read."""
+
+    cause: str
+
+
+SHEET_ERROR = BadCell("shows a spreadsheet error such as #N/A or #REF!; fix the formula")
 
 
 class WrittenNumber(float):
@@ -56,8 +66,8 @@ def as_text(value: object) -> str:
         return _tidy(value)
     if is_blank(value):
         return ""
-    if value is SHEET_ERROR:
-        raise ValueError("shows a spreadsheet error such as #N/A or #REF!; fix the formula")
+    if isinstance(value, BadCell):
+        raise ValueError(value.cause)
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, WrittenNumber):
@@ -119,6 +129,33 @@ def unpacked(value: object) -> object:
     if text[0] == "{":
         return value
     raise ValueError(f"begins as a list, but its quotes or commas are wrong: {one_line(text, 60)}")
+
+
+def as_data(value: object) -> Any:
+    """As the cell would be in a JSON file, where numbers are numbers. Other text stays text."""
+    text = value.strip() if isinstance(value, str) else ""
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return value
+    try:
+        data = json.loads(text, parse_float=WrittenNumber, strict=False)
+    except RecursionError:
+        return BadCell(f"is too deep: {TOO_DEEP}")
+    except ValueError:
+        data = _python_literal(text) if re.match(r"""[\[({\s]+["']""", text) else None
+    if not isinstance(data, list | dict):
+        return value
+    return BadCell(f"is too deep: {TOO_DEEP}") if nests_too_deep(data) else data
+
+
+def as_json(value: object) -> Any:
+    """Plain JSON data, with text for whatever JSON has no type for."""
+    if isinstance(value, dict):
+        return {as_text(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_json, value))
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value if isinstance(value, int | None) else as_text(value)
 
 
 def _flat_items(value: object, item: re.Pattern[str]) -> list[re.Match[str]] | None:

@@ -120,3 +120,12 @@ class JsonStream:
         self._line += self._text.count("\n", self._counted, position)
         self._counted = position
         return self._line
+
+
+def nests_too_deep(value: object, room: int = NESTING) -> bool:
+    if not isinstance(value, (list, dict)):
+        return False
+    for item in value.values() if isinstance(value, dict) else value:
+        if not isinstance(item, str) and room and nests_too_deep(item, room - 1):
+            return True
+    return not room

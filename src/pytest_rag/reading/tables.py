@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -12,7 +13,7 @@ from pytest_rag.reading.cells import WrittenNumber, is_blank
 from pytest_rag.reading.delimited import delimited_rows
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.grids import GridRow, RoleOf, grid_records, roles_among, skip_blank
-from pytest_rag.reading.json_stream import NESTING, TOO_DEEP, BadJson, JsonStream
+from pytest_rag.reading.json_stream import TOO_DEEP, BadJson, JsonStream, nests_too_deep
 from pytest_rag.reading.opening import first_bytes, first_text, open_text, read_text, suffix_of
 from pytest_rag.reading.records import Record, is_parquet, read_records, unreadable
 
@@ -48,13 +49,11 @@ def _table(
         from pytest_rag.reading.workbook import workbook_rows
 
         return grid_records(workbook_rows(path, sheet, role_of, findings), role_of, findings)
+    if sheet:
+        return _records(_named_list(path, sheet, findings), role_of, findings)
     if is_parquet(path) or suffix_of(path) == ".parquet":
         return read_records(path)
-    if suffix_of(path) in (".yaml", ".yml"):
-        values = _yaml_values(path, findings)
-    elif _is_json(path):
-        values = _json_values(path, findings)
-    else:
+    if (values := _values(path, findings)) is None:
         return grid_records(delimited_rows(read_text(path, findings), role_of), role_of, findings)
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(document := first[0][1], dict):
@@ -62,6 +61,22 @@ def _table(
             return iter(known)
         first = _rows_within(document, role_of, findings) or first
     return _records(chain(first, values), role_of, findings)
+
+
+def _values(path: Path, findings: Findings) -> Iterator[tuple[str, Any]] | None:
+    if suffix_of(path) in (".yaml", ".yml"):
+        return _yaml_values(path, findings)
+    return _json_values(path, findings) if _is_json(path) else None
+
+
+def _named_list(path: Path, name: str, findings: Findings) -> Iterator[tuple[str, Any]]:
+    first = [] if is_parquet(path) else list(islice(_values(path, findings) or (), 2))
+    document = first[0][1] if len(first) == 1 else None
+    if not (isinstance(document, dict) and isinstance(document.get(name), list)):
+        raise findings.error(
+            f"it has no split or sheet {some([repr(name)])}. Leave --rag-split out."
+        )
+    return iter(_numbered(document[name]))
 
 
 def is_workbook(path: Path) -> bool:
@@ -79,20 +94,11 @@ def _json_values(path: Path, findings: Findings) -> Iterator[tuple[str, Any]]:
     with open_text(path, findings) as stream:
         try:
             for place, value in JsonStream(stream, decoder).rows(on_bad):
-                if _nests_too_deep(value):
+                if nests_too_deep(value):
                     raise BadJson(f"{place}: {TOO_DEEP}")
                 yield place, value
         except BadJson as error:
             raise unreadable(path, error) from None
-
-
-def _nests_too_deep(value: object, room: int = NESTING) -> bool:
-    if not isinstance(value, (list, dict)):
-        return False
-    for item in value.values() if isinstance(value, dict) else value:
-        if not isinstance(item, str) and room and _nests_too_deep(item, room - 1):
-            return True
-    return not room
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -142,7 +148,8 @@ def _rows_within(
         return [("the header", document["columns"]), *_numbered(document["data"])]
     if tables := _wrapped(document, role_of):
         if len(tables) > 1:
-            raise findings.error(f"{some(tables)} each hold rows. Keep one list of rows.")
+            flag = f"--rag-split={shlex.quote(str(tables[0]))}"
+            raise findings.error(f"{some(tables)} each hold rows. Say {flag} to choose one.")
         return _numbered(document[tables[0]])
     known = [value for name, value in document.items() if role_of(str(name))]
     if not all(isinstance(value, list | dict) for value in known):

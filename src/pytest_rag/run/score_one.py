@@ -12,6 +12,7 @@ from pytest_rag import hookspecs
 from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError, suggest, validation_problem
 from pytest_rag.base.text import one_line
+from pytest_rag.benchmarks.golden.conversations import turns_in
 from pytest_rag.metrics.definition import Attempt, Setup
 from pytest_rag.metrics.metric import Metric, bind_one
 from pytest_rag.model.case import Case
@@ -31,6 +32,7 @@ def score(
     spec: object,
     *,
     question: str = "",
+    history: Sequence[Mapping[str, str]] = (),
     answer: str = "",
     expected: Sequence[str] | None = None,
     contexts: Sequence[object] = (),
@@ -55,6 +57,10 @@ def score(
     grades = _grades(relevant)
     retrieved = _listed("contexts", contexts, ranked=True)
     cited = _listed("citations", citations)
+    try:
+        turns = turns_in(_listed("history", history), set())
+    except ValueError as error:
+        raise UsageError(f"score() can't use history: it {error}.") from None
     _check_mode(doc_match)
     spelling = spec.definition.name if hasattr(spec, "definition") else str(spec)
     metric = bind_one(spelling, Setup(_catalog().metrics, doc_match=doc_match))
@@ -62,6 +68,7 @@ def score(
         case = Case(
             id="score",
             question=question,
+            history=turns,
             expected=answers or [],
             evidence=passages,
             relevant=grades,

@@ -33,6 +33,8 @@ def data_request(settings: Settings) -> DataRequest:
         split=settings.split,
         corpus=settings.corpus,
         columns=settings.columns,
+        inputs=settings.inputs,
+        doc_match=settings.doc_match,
         limit=settings.limit,
         seed=settings.seed,
         has_judge=settings.judge is not None,

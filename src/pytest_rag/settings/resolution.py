@@ -14,7 +14,7 @@ from pytest_rag.settings.table import BY_KEYWORD, SETTINGS, Setting
 from pytest_rag.settings.values import PARSERS, Settings, listed
 
 _OF_THE_WHOLE_RUN = ("shard", "cache_dir", "report_dir", "env_file")
-_OF_ONE_BENCHMARK = ("data", "split", "corpus", "columns", "answers")
+_OF_ONE_BENCHMARK = ("data", "split", "corpus", "columns", "inputs", "answers")
 
 
 def gather(given: Source, config: Source) -> list[Source]:

@@ -36,6 +36,7 @@ SETTINGS = (
     Setting("split", "NAME", "the benchmark's split, or a workbook's sheet"),
     Setting("corpus", "PATH", "the documents to index: a folder or a table"),
     Setting("columns", "PLAIN=OWN,...", "which of your file's columns holds what"),
+    Setting("inputs", "COLUMN,...", "columns that the system gets as keyword arguments"),
     Setting(
         "doc-match", "exact|stem|url|glob", "how gold ids meet retrieved ones (default: exact)"
     ),

@@ -41,6 +41,7 @@ class Settings:
     split: str | None = None
     corpus: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()
     doc_match: DocMatch = "exact"
     limit: int | None = None
     seed: int = 0
@@ -118,13 +119,25 @@ def _doc_match(text: str) -> str:
 
 def _columns(text: str) -> dict[str, str]:
     # A header may hold commas, so only one that is followed by NAME= ends a pair.
-    pairs = [pair.partition("=") for pair in re.split(r"[,\n](?=\s*\w+\s*=)", text)]
+    pairs = [pair.partition("=") for pair in re.split(r"[,\n](?=\s*\w+\s*=(?!=))", text)]
     if not all(plain.strip() and own.strip() for plain, _, own in pairs):
         raise ValueError("it is not a list such as question=Frage,answer=Antwort")
     columns = {plain.strip(): own.strip() for plain, _, own in pairs}
     if len(columns) < len(pairs):
         raise ValueError("it maps one name twice")
     return columns
+
+
+def _inputs(text: str) -> tuple[str, ...]:
+    names = [name.strip() for name in re.split(r"[,\n]", text) if name.strip()]
+    for name in names:
+        if not name.isidentifier():
+            spelling = re.sub(r"\W+", "_", name).lower()
+            raise ValueError(f"each is a parameter's name, such as {spelling} for {name!r}")
+        if name in ("question", "k", "case_id"):
+            raise ValueError(f"the parameter {name} has a meaning of its own")
+    # The history is passed in any case.
+    return tuple(name for name in dict.fromkeys(names) if name != "history")
 
 
 def _shard(text: str) -> Shard:
@@ -162,6 +175,7 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("limit", "repeats", "judge_rpm"), _whole(ge=1)),
     **dict.fromkeys(("seed", "retries", "judge_budget"), _whole(ge=0)),
     "columns": _columns,
+    "inputs": _inputs,
     "doc_match": _doc_match,
     "threshold": parse_threshold,
     "gate": parse_gate,

@@ -1,21 +1,25 @@
-"""A system that gives recorded answers. It pairs each with its case, by id or by query."""
+"""A system that gives recorded answers."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from pytest_rag.base.credentials import is_secret_field
 from pytest_rag.base.text import one_line, plural
+from pytest_rag.benchmarks.golden.cases import input_in
+from pytest_rag.benchmarks.golden.conversations import looks_like_turns, query_in, turns_in
 from pytest_rag.benchmarks.golden.names import role_of
-from pytest_rag.model.case import Case, Query, generated_id
+from pytest_rag.benchmarks.golden.nested import flatten
+from pytest_rag.model.case import Case, Query
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.response import Response
-from pytest_rag.reading.cells import as_text, is_blank
+from pytest_rag.reading.cells import as_text, is_blank, name_key
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.records import Record
 from pytest_rag.systems.recorded_formats import columns_among, read_recording, response_in
+from pytest_rag.systems.recorded_pairing import Entry, pair
 
 _RESPONSE = ("answer", "contexts", "doc_ids")
 _JOINED = re.compile(r"\S\|\S")
@@ -27,29 +31,26 @@ class RecordedSystem:
     responses: Mapping[str, Response]
     """By the id that a system is shown."""
 
-    def answer(self, question: str, case_id: str) -> Response:
+    def answer(self, question: str, case_id: str, **rest_of_the_query: object) -> Response:
         if case_id not in self.responses:
             raise LookupError(f"{self.source} has no recorded response for this case.")
         return self.responses[case_id]
 
 
-class _Entry(NamedTuple):
-    place: str
-    id: str
-    question: str
-    cells: dict[str, Any]
-    """Keyed by what they hold."""
-
-
 def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     findings = Findings(path.name, notices)
     records = read_recording(path, dataset, findings)
+    is_golden = dataset.golden_file is not None and path.samefile(dataset.golden_file)
+    if is_golden:
+        records = _flat(records, path)
     names = list(dict.fromkeys(name for record in records for name in record.fields))
-    if dataset.golden_file is not None and path.samefile(dataset.golden_file):
+    if is_golden:
         names = _without_gold(names, dataset.gold_columns, findings)
-    entries = _read_entries(records, names, dataset.cases, findings)
+    inputs = _recorded_inputs(records, dataset)
+    entries = _read_entries(records, names, inputs, dataset.cases, findings)
     findings.raise_problems()
-    paired = _pair(entries, dataset.cases, findings)
+    has_history = any(entry.query.history or "history" in entry.cells for entry in entries)
+    paired = pair(entries, dataset.cases, [*inputs, *["history"] * has_history], findings)
     if not paired:
         raise findings.error(_no_match(entries, dataset))
     responses = {}
@@ -65,9 +66,45 @@ def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     return RecordedSystem(path.name, shown)
 
 
+def _flat(records: list[Record], path: Path) -> list[Record]:
+    """As the golden set's reader sees them, which has given the notices."""
+    metadata = {place: fields.get("metadata") for place, fields in records}
+    flat = flatten(records, {}, Findings(path.name), path.parent)
+    return [Record(place, {"metadata": metadata[place], **fields}) for place, fields in flat]
+
+
+def _recorded_inputs(records: list[Record], dataset: Dataset) -> list[str]:
+    """A report has them in one object, with any secret masked."""
+    names = {name_key(name) for _, fields in records for name in _with_inputs(fields)}
+    has_all = any(isinstance(fields.get("inputs"), dict) for _, fields in records)
+    known = (name for name in dataset.inputs if has_all or name_key(name) in names)
+    return [name for name in known if not is_secret_field(name)]
+
+
+def _with_inputs(fields: dict[str, Any]) -> dict[str, Any]:
+    inner = fields.get("inputs")
+    return {**fields, **inner} if isinstance(inner, dict) else fields
+
+
+def _query_of(fields: dict[str, Any], cells: dict[str, Any], inputs: list[str]) -> Query:
+    question = cells.get("question")
+    query = query_in(question, cells.get("history"), fields.values(), set())
+    if "history" in cells and question is None and "id" in cells:
+        query = Query("", turns_in(cells["history"], set()))
+    by_key = {name_key(name): cell for name, cell in _with_inputs(fields).items()} if inputs else {}
+    given = {name: by_key.get(name_key(name)) for name in inputs}
+    return query._replace(
+        inputs={n: input_in(cell) for n, cell in given.items() if not is_blank(cell)}
+    )
+
+
 def _read_entries(
-    records: list[Record], names: list[str], cases: Sequence[Case], findings: Findings
-) -> list[_Entry]:
+    records: list[Record],
+    names: list[str],
+    inputs: list[str],
+    cases: Sequence[Case],
+    findings: Findings,
+) -> list[Entry]:
     if not records:
         findings.raise_problems()
         raise findings.error("it holds no responses. Check --rag-answers.")
@@ -79,15 +116,15 @@ def _read_entries(
             continue
         cells = {role: fields.get(name) for role, name in columns.items()}
         try:
-            key, question = as_text(cells.get("id")), Query(as_text(cells.get("question"))).key
+            key, query = as_text(cells.get("id")), _query_of(fields, cells, inputs)
         except ValueError as error:
             findings.problems.append(f"{place} has an id or question that {error}")
             continue
-        if not (key or question):
+        if not (key or query.question):
             findings.problems.append(f"{place} has neither an id nor a question; give it one")
         elif key and places.setdefault(key, place) != place:
             findings.problems.append(f"{place} repeats the id {key!r} of {places[key]}; keep one")
-        entries.append(_Entry(place, key, question, cells))
+        entries.append(Entry(place, key, query, cells))
     return entries
 
 
@@ -95,13 +132,19 @@ def _map_columns(
     records: list[Record], names: list[str], cases: Sequence[Case], findings: Findings
 ) -> dict[str, str]:
     columns = columns_among(names)
-    if not columns.keys() & {"id", "question"}:
+    if not any(case.history for case in cases) and not _has_turns(records, columns.get("history")):
+        columns.pop("history", None)  # It is a label, as in the golden set.
+    if "history" not in columns:
+        vague = (name for name in names if role_of(name) == "history")
+        if found := next((name for name in vague if _has_turns(records, name)), None):
+            columns["history"] = found
+    if not columns.keys() & {"id", "question", "history"}:
         # The golden set itself may call its questions anything.
         questions = {case.question for case in cases}
         cells = (cell for record in records for cell in record.fields.items())
         if asked := next((name for name, cell in cells if str(cell).strip() in questions), None):
             columns["question"] = asked
-    for needed in (("id", "question"), _RESPONSE):
+    for needed in (("id", "question", "history"), _RESPONSE):
         if not columns.keys() & set(needed):
             raise findings.error(
                 f"it has no column {' or '.join(needed[:2])}; its columns are {some(names, 12)}. "
@@ -117,55 +160,8 @@ def _map_columns(
     return columns
 
 
-def _tidy(query: Query) -> Query:
-    """As it would be read from a cell. A published benchmark's text has not been through that."""
-    return query._replace(question=as_text(query.question))
-
-
-def _pair(entries: list[_Entry], cases: Sequence[Case], findings: Findings) -> dict[str, _Entry]:
-    """By id, and else by question. A response to a question that has changed is not used."""
-    by_id = {entry.id: entry for entry in entries if entry.id}
-    asked = {case.id: _tidy(case.query).key for case in cases}
-    known = {key: by_id[key] for key in asked if key in by_id}
-    paired = {key: entry for key, entry in known.items() if entry.question in ("", asked[key])}
-    stale = known.keys() - paired.keys()
-    # Once ids are known to agree, another id means another case, even with the same words.
-    loose = [entry for entry in entries if stale or not paired or not entry.id]
-    by_question: dict[str, list[_Entry]] = defaultdict(list)
-    for entry in loose:
-        if paired.get(entry.id) is not entry:
-            by_question[entry.question or Query(entry.id).key].append(entry)
-    waiting: dict[str, list[str]] = defaultdict(list)
-    for key, question in asked.items():
-        if key not in paired and question in by_question:
-            waiting[question].append(key)
-    for question, keys in waiting.items():
-        paired |= _pair_repeats(by_question[question], keys, question, findings)
-    if changed := sorted(stale - paired.keys()):
-        findings.notice(f"responses to questions that have changed are not used ({some(changed)}).")
-    return paired
-
-
-def _pair_repeats(
-    entries: list[_Entry], keys: list[str], question: str, findings: Findings
-) -> dict[str, _Entry]:
-    """The responses to one question, among the cases that ask it."""
-    if all(entry.cells == entries[0].cells for entry in entries):
-        return dict.fromkeys(keys, entries[0])
-    if len(entries) == len(keys):
-        return dict(zip(keys, entries, strict=True))
-    # A sample may hold only some repeats of a question. Their ids say which.
-    numbered = {generated_id(Query(question), at): entry for at, entry in enumerate(entries, 1)}
-    places = some([entry.place for entry in entries])
-    if not numbered.keys() >= set(keys):
-        raise findings.error(
-            f"{places} give different responses to {one_line(question, 60)!r}. "
-            "Keep one, or give each its case's id."
-        )
-    findings.notice(
-        f"{places} answer the same question. They are paired with its repeats in that order."
-    )
-    return {key: numbered[key] for key in keys}
+def _has_turns(records: list[Record], name: str | None) -> bool:
+    return any(looks_like_turns(fields.get(name or "")) for _, fields in records)
 
 
 def _without_gold(names: list[str], gold: Sequence[str], findings: Findings) -> list[str]:
@@ -180,8 +176,8 @@ def _without_gold(names: list[str], gold: Sequence[str], findings: Findings) -> 
     return others
 
 
-def _no_match(entries: list[_Entry], dataset: Dataset) -> str:
-    theirs = [repr(entry.id or entry.question) for entry in entries]
+def _no_match(entries: list[Entry], dataset: Dataset) -> str:
+    theirs = [repr(entry.id or entry.query.question) for entry in entries]
     ours = [repr(case.id) for case in dataset.cases]
     return (
         f"no response matches a case of {dataset.info.name}, by id or by question. "

@@ -23,6 +23,7 @@ from pytest_rag.reading.trec import is_run, rank_hits, read_run
 _COLUMNS = {
     "id": CLEAR["id"] + VAGUE["id"],
     "question": CLEAR["question"] + VAGUE["question"],
+    "history": CLEAR["history"],
     "answer": RECORDED["answer"] + keys("answer"),
     "contexts": RECORDED["contexts"],
     "doc_ids": RECORDED["doc_ids"],
@@ -179,6 +180,9 @@ def _from_report(report: dict[str, Any], dataset: Dataset, findings: Findings) -
 
 def _responses_of(suite: dict[str, Any]) -> list[Record]:
     return [
-        Record(f"the case {case['id']!r}", {role: case.get(role) for role in _REPORTED})
+        Record(
+            f"the case {case['id']!r}",
+            {**{role: case.get(role) for role in _REPORTED}, "inputs": case.get("inputs", {})},
+        )
         for case in suite["cases"]
     ]

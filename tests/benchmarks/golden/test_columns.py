@@ -11,20 +11,7 @@ from pytest_rag.benchmarks.golden.names import CLEAR, RECORDED, VAGUE
 from pytest_rag.reading.cells import name_key
 from pytest_rag.reading.findings import Findings
 from pytest_rag.reading.records import Record
-from support.golden import loaded, pairs, saved, workbook
-
-
-def dataset(*rows, **request):
-    records = [Record(f"row {number}", row) for number, row in enumerate(rows, 1)]
-    findings = Findings("set")
-    built, _ = build_golden_set(lambda _: records, DataRequest("set", **request), findings)
-    findings.raise_problems()
-    return built
-
-
-def notices(dataset):
-    return "\n".join(dataset.notices)
-
+from support.golden import dataset, loaded, notices, pairs, saved, workbook
 
 LAYOUTS = {
     "plain": {"question": "Q?", "answer": "gold", "evidence": ["proof"], "doc_ids": ["a.md"]},
@@ -215,7 +202,8 @@ def test_promptfoo(tmp_path):
     expected = [["Paris"], ["Note: 4"], [], ["x", "y"], [], ["s"]]
     assert [case.expected for case in read.cases] == expected
     assert read.cases[0].labels == {"topic": "maps"}
-    assert "not checked (line 4, line 6)" in notices(read)
+    assert read.cases[4].must_not_contain == ["z"]
+    assert "not checked (line 4)" in notices(read)
     config = (
         "prompts: ['{{query}}']\nproviders: [{id: local}]\ntests:\n- vars: {query: 'Sum?'}\n"
         "  assert: [{type: is-json}, {type: equals, value: 4}]\n  metadata: {topic: sums}\n"

@@ -1,31 +1,110 @@
-"""Parses the cells that hold a question or its gold. What can't be read raises ValueError."""
+"""Parses the cells that hold gold. What can't be read raises ValueError."""
 
 import math
+import re
 from collections.abc import Sequence
+from itertools import islice, product
+from typing import Any
 
 from pytest_rag.base.text import one_line
-from pytest_rag.reading.cells import as_list, as_text, as_text_list, lists_bare_numbers, unpacked
-from pytest_rag.reading.findings import Findings, some
+from pytest_rag.benchmarks.golden.conversations import is_conversation, turns_in
+from pytest_rag.benchmarks.golden.layouts import PASSAGE_PREFIX
+from pytest_rag.benchmarks.golden.names import keys
+from pytest_rag.reading.cells import (
+    as_data,
+    as_list,
+    as_text,
+    as_text_list,
+    lists_bare_numbers,
+    name_key,
+    unpacked,
+)
+from pytest_rag.reading.findings import Findings, Remark, some
 
-_TEXT_KEYS = ("text", "page_content", "content", "fact", "value", "answer")
-_ID_KEYS = ("doc_id", "id", "source", "url", "title")
+PAGES = keys("page pages page_number page_num page_no page_label evidence_page_num")
+WITHOUT_PAGES = Remark(
+    "pages are not compared, so any page of a gold document counts",
+    "Give gold passages, or put the page in the ids on both sides, as in guide.pdf#7.",
+)
+
+_TEXT_KEYS = (
+    *("text", "page_content", "content", "fact", "value", "answer"),
+    *("evidence_text", "quote", "passage", "snippet"),
+)
+_ID_KEYS = (
+    *("doc_id", "id", "source", "url", "document_id", "title"),
+    *("doc_uri", "doc_name", "file_path", "file_name", "file", "path"),
+)
+_MOST_COMBINATIONS = 50
+_JOINED = re.compile(r"\S ?[;|] ?\S|(?:\D, ?[^,]+){2}|^\[.*\D,.*\]$")
+_PARTS = Remark(
+    "a gold answer that is a list of lists needs one text of each inner list",
+    "If any one text is right, write one flat list.",
+)
+_GROUPS = Remark("gold documents in inner lists are all taken as needed, not as alternatives")
+_SOURCES = Remark(
+    "only the text of a gold passage is read, and not its document",
+    "To compare ids as well, name them as in --rag-columns doc_ids=COLUMN[].FIELD instead.",
+)
+_ONE_PHRASE = Remark(
+    "a phrase with a comma is read as one phrase", 'Write several as ["first", "second"].'
+)
 
 
-def question_in(value: object) -> str:
-    return as_text(_inside(value, ("text",)))
+def has_text(item: dict[str, Any], role: str) -> bool:
+    """Whether an object in a column with a vague name can be what that name suggests."""
+    return "text" in item or (role == "evidence" and not item.keys().isdisjoint(_TEXT_KEYS))
 
 
-def answers_in(value: object) -> list[str]:
-    if isinstance(value, dict) and isinstance(value.get("aliases"), list):
-        return passages_in([value.get("value"), *value["aliases"]])
-    return passages_in(value)
+def answers_in(value: object, notes: set[Remark]) -> list[str]:
+    data = as_data(value)
+    messages = data.get("messages", [data]) if isinstance(data, dict) else data
+    if is_conversation(messages) and isinstance(messages[0], dict):
+        turns = turns_in(messages, notes)
+        if any(turn["role"] == "user" for turn in turns):
+            turns = turns[-1:]
+        return [turn["content"] for turn in turns if turn["role"] == "assistant"]
+    if isinstance(data, dict) and isinstance(data.get("aliases"), list):
+        return passages_in([data.get("value"), *data["aliases"]], set())
+    if isinstance(data, list) and any(isinstance(item, list) for item in data):
+        groups = [found for item in data if (found := passages_in(as_list(item), set()))]
+        notes.update([_PARTS] if len(groups) > 1 else [])
+        combinations = islice(product(*groups), _MOST_COMBINATIONS if groups[1:] else None)
+        return [", ".join(each) for each in combinations]
+    return _texts(value, notes=set())
 
 
-def passages_in(value: object) -> list[str]:
-    # Text that spells a JSON object is itself the answer or passage.
-    if isinstance(value, str) and not value.lstrip().startswith("["):
+def passages_in(value: object, notes: set[Remark]) -> list[str]:
+    return [PASSAGE_PREFIX.sub("", text) for text in _texts(value, notes)]
+
+
+def phrases_in(value: object, notes: set[Remark], forbids: bool = False) -> list[str]:
+    """A list, or a phrase on each line. A list taken for one phrase would forbid nothing."""
+    items = as_text_list(value)
+    if not isinstance(value, str) or items != [value]:
+        return list(map(as_text, items))
+    lines = [line for line in map(as_text, value.splitlines()) if line]
+    if forbids and any(map(_JOINED.search, lines)):
+        raise ValueError('may be several phrases or one; write ["this", "that"] or ["this; that"]')
+    notes.update([_ONE_PHRASE] if any(re.search(r"\D,|, ", line) for line in lines) else [])
+    return lines
+
+
+def _is_plain_text(value: object) -> bool:
+    """Unless it wraps a text, one that spells a JSON object is itself the answer or passage."""
+    if not isinstance(value, str) or value.lstrip().startswith("["):
+        return False
+    data = as_data(value)
+    return not (isinstance(data, dict) and data.keys() & set(_TEXT_KEYS) - {"value"})
+
+
+def _texts(value: object, notes: set[Remark]) -> list[str]:
+    if _is_plain_text(value):
         return [as_text(value)]
+    if isinstance(data := as_data(value), dict):
+        value = data
     items = as_text_list(_inside(value, _TEXT_KEYS))
+    notes.update([_SOURCES] if any(map(_has_id, [value, *items])) else [])
     return [as_text(_inside(item, _TEXT_KEYS)) for item in items]
 
 
@@ -42,21 +121,26 @@ def notice_bare_numbers(places: Sequence[str], findings: Findings) -> None:
         )
 
 
-def grades_in(value: object) -> dict[str, float]:
+def grades_in(value: object, notes: set[Remark]) -> dict[str, float]:
     value = unpacked(value)
     if isinstance(value, dict) and not value.keys() & set(_ID_KEYS):
         return {as_text(key): _grade(grade) for key, grade in value.items() if grade is not None}
-    return {id: _grade_of(item) for item in as_list(value) if (id := _id_in(item))}
+    groups = [item if isinstance(item, list) else [item] for item in as_list(value)]
+    items = [item for group in groups for item in group]
+    notes.update([_GROUPS] if len(groups) > 1 and len(items) > len(groups) else [])
+    names = {name_key(str(key)) for item in items if isinstance(item, dict) for key in item}
+    notes.update([WITHOUT_PAGES] if names & set(PAGES) else [])
+    return {id: _grade_of(item) for item in items if (id := _id_in(item))}
 
 
 def documents_in(value: object) -> list[tuple[str, str]]:
     """Each one's id, which is empty unless the cell gives it, and its text."""
-    if isinstance(value, str) and not value.lstrip().startswith("["):
+    if _is_plain_text(value):
         return [("", as_text(value))]
     found = (
         (_id_in(item) if _has_id(item) else "", text)
         for item in as_list(value)
-        for text in passages_in([item] if isinstance(item, str) else item)
+        for text in _texts([item] if isinstance(item, str) else item, set())
     )
     return list(dict.fromkeys((id, text) for id, text in found if text))
 

@@ -1,110 +1,187 @@
-"""Rows that keep their columns one level down, as promptfoo's and LangSmith's do."""
+"""Makes flat rows of nested ones, by the layouts that we know and the paths that the user gave."""
 
-import json
-import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from pytest_rag.benchmarks.golden.names import keys
-from pytest_rag.reading.cells import name_key, unpacked
-from pytest_rag.reading.findings import Findings, some
+from pytest_rag.benchmarks.golden import promptfoo
+from pytest_rag.benchmarks.golden.conversations import is_conversation, looks_like_turns
+from pytest_rag.benchmarks.golden.layouts import (
+    FLATTENED,
+    GOLD_HOLDERS,
+    INPUT_HOLDERS,
+    KEYED_BY_ID,
+    LABEL_HOLDERS,
+    LAYOUTS,
+    Layout,
+)
+from pytest_rag.benchmarks.golden.names import keys, role_of
+from pytest_rag.benchmarks.golden.paths import follow, is_path, search
+from pytest_rag.reading.cells import as_data, is_blank, name_key
+from pytest_rag.reading.findings import Findings, Remark
 from pytest_rag.reading.records import Record
 
-NESTED_ROLES = {"vars": "question", "assert": "answer"}
-"""What promptfoo's tests hold one level down. It tells them from its list of providers."""
+_HOLDERS = frozenset(keys(f"{INPUT_HOLDERS} {GOLD_HOLDERS} {LABEL_HOLDERS}"))
+_GOLD_HOLDERS = keys(GOLD_HOLDERS)
+_ASKED = ("question", "history")
+_MAY_BE_THE_ANSWER = keys("expected expected_output")
 
-_WRAPPERS = keys("vars input inputs outputs expected")
-_LABEL_HOLDERS = keys("metadata additional_metadata custom_column_key_values labels")
-_HOLDERS = frozenset(_WRAPPERS + _LABEL_HOLDERS)
-_EXPECTED = re.compile(r"__expected\d*")
-_STATES_AN_ANSWER = re.compile(r"equals|factuality|similar|i?contains(?:-any)?")
-_ASSERTION = re.compile(
-    r"(?P<type>(?:not-)?(?:equals|factuality|similar|i?contains(?:-[a-z]+)?|is-[a-z-]+|regex|fn|eval"
-    r"|javascript|python|starts-with|llm-rubric|grade|g-eval|model-graded-[a-z]+|context-[a-z]+"
-    r"|answer-relevance|levenshtein|rouge-n|bleu|latency|cost|perplexity|webhook|file))"
-    r"(?:\([\d.]+\))?(?::(?P<value>.*)|(?<=json))",
-    re.DOTALL,
-)
+Row = dict[str, Any]
+
+
+def rows_of(document: Row, findings: Findings, given: Mapping[str, str]) -> Iterable[Record] | None:
+    """The rows of a file that is one object, if it is not simply a table."""
+    questions, relevant, corpus = (document.get(name) for name in KEYED_BY_ID)
+    if isinstance(questions, dict) and isinstance(relevant, dict) and isinstance(corpus, dict):
+        rows = [
+            {"id": key, "question": question, "doc_ids": relevant.get(key)}
+            for key, question in questions.items()
+        ]
+        for row in rows[:1]:
+            row["content"] = [{"id": key, "text": text} for key, text in corpus.items()]
+        return [Record(f"row {row['id']!r}", row) for row in rows]
+    if (tests := promptfoo.tests_of(document, findings)) is not None:
+        return tests
+    path = given.get("question", "")
+    is_reached = is_path(path) and search(path, document) is not None
+    return [Record("row 1", document)] if is_reached or _is_one_row(document) else None
 
 
 def flatten(
-    records: Iterable[Record], mapped: Collection[str], findings: Findings
+    records: Iterable[Record],
+    given: Mapping[str, str],
+    findings: Findings,
+    folder: Path = Path(),
+    inputs: Collection[str] = (),
 ) -> Iterator[Record]:
-    """`mapped` are the names that the user gave, which may reach inside: meta.question."""
-    paths = [name for name in mapped if "." in name]
-    unchecked = []
+    """`given` is --rag-columns. A column that it or `inputs` names stays as it is."""
+    mapped = frozenset(name_key(name) for name in given.values() if not is_path(name))
+    paths = [name for name in given.values() if is_path(name)]
+    passed = set(map(name_key, inputs))
     for record in records:
         place, fields = record
-        if paths or any(map(_may_nest, fields)):
-            flat = _lift_fields(fields, mapped) | _follow_paths(fields, paths)
-            is_promptfoo = any(name == "assert" or _EXPECTED.fullmatch(name) for name in fields)
-            if is_promptfoo and _take_assertions(flat):
-                unchecked.append(place)
-            record = Record(place, flat)
-        yield record
-    if unchecked:
-        findings.notice(
-            "a row's first equals, contains, similar or factuality assertion is its gold answer. "
-            f"Other assertions are not checked ({some(unchecked)})."
-        )
+        if not (paths or _may_nest(tuple(fields))):
+            yield record
+            continue
+        notes: set[Remark] = set()
+        flat = _flat(fields, mapped, given, notes)
+        if flat is not None:
+            if promptfoo.is_test(tuple(fields)):
+                flat = promptfoo.read_test(flat, folder, notes)
+            flat |= {n: cell for n, cell in fields.items() if name_key(n) in passed & _HOLDERS}
+            own = [path for path in paths if path not in flat]
+            reached = follow(own, given.get("question"), flat | fields, notes) if own else [{}]
+            yield from (Record(place, flat | cells) for cells in reached)
+        findings.remark(place, notes)
+
+
+def _is_one_row(document: Row) -> bool:
+    flat = _flat(document, (), {}, set()) or {}
+    tables = (
+        cell[0]
+        for name, cell in flat.items()
+        if isinstance(cell, list) and cell and role_of(str(name)) != "history"
+    )
+    if any(isinstance(row, dict) and "question" in map(_role, map(str, row)) for row in tables):
+        return False
+    return any(
+        isinstance(cell, str)
+        or looks_like_turns(cell)
+        or (isinstance(cell, dict) and "text" in cell)
+        for name, cell in flat.items()
+        if _role(str(name)) in _ASKED
+    )
+
+
+def _role(name: str) -> str | None:
+    return role_of(name) or promptfoo.ROLES.get(name)
 
 
 @lru_cache(maxsize=4096)
-def _may_nest(name: str) -> bool:
-    return name_key(name) in _HOLDERS or name.startswith(("assert", "__"))
+def _may_nest(names: tuple[str, ...]) -> bool:
+    return bool(_layouts(names) or _flattened(names) or promptfoo.is_test(names)) or any(
+        name_key(name) in _HOLDERS or name.startswith("__") for name in names
+    )
 
 
-def _lift_fields(fields: dict[str, Any], mapped: Collection[str]) -> dict[str, Any]:
+@lru_cache(maxsize=4096)
+def _layouts(names: tuple[str, ...]) -> list[Layout]:
+    present = set(map(name_key, names))
+    return [layout for layout in LAYOUTS if present.issuperset(keys(layout.marks))]
+
+
+@lru_cache(maxsize=4096)
+def _flattened(names: tuple[str, ...]) -> dict[str, tuple[str, str]]:
+    """For a table such as input_question,output_answer: each column's holder and its own name."""
+    found = {name: (f"{m[1]}s", m[2]) for name in names if (m := FLATTENED.fullmatch(name))}
+    asks = [key for holder, key in found.values() if holder == "inputs"]
+    has_question = any(key == "text" or role_of(key) in _ASKED for key in asks)
+    return found if has_question and "question" not in map(role_of, names) else {}
+
+
+def _flat(
+    fields: Row, mapped: Collection[str], given: Collection[str], notes: set[Remark]
+) -> Row | None:
+    """None for a row that its tool would skip."""
+    fields = {str(name): cell for name, cell in fields.items()}
+    inner = _flattened(tuple(fields))
+    if not any(name_key(name) in mapped for name in inner):
+        for name, (holder, key) in inner.items():
+            if isinstance(fields.setdefault(holder, {}), dict):
+                fields[holder] = {**fields[holder], key: fields.pop(name)}
+
+    def rest(covered: set[str]) -> Row:
+        return _without(_lifted(_without(fields, covered), mapped), covered)
+
+    found: Row = {}
+    covered: set[str] = set()
+    layouts = _layouts(tuple(fields))
+    row = {name: as_data(cell) for name, cell in fields.items()} if layouts else {}
+    for layout in (each for each in layouts if not each.when or search(each.when, row)):
+        covers = set(layout.covers.split())
+        cells = {role: search(path, row) for role, path in layout.columns.items()}
+        others = rest(covered | covers) | found
+        taken = {role_of(name) for name, cell in others.items() if not is_blank(cell)}
+        cells = {role: c for role, c in cells.items() if not (is_blank(c) or role in taken)}
+        if cells or not layout.columns:
+            covered |= {name for name in covers if name_key(name) not in mapped}
+            found |= {layout.column_for(r): cell for r, cell in cells.items() if r not in given}
+            notes.update([layout.remark] if layout.remark and not cells.keys() & given else [])
+            if layout.skips_the_row:
+                return None
+    return rest(covered) | found
+
+
+def _without(fields: Row, names: Collection[str]) -> Row:
+    return {name: cell for name, cell in fields.items() if name not in names}
+
+
+def _lifted(fields: Row, mapped: Collection[str]) -> Row:
     flat = dict(fields)
     for name, value in fields.items():
-        is_holder = name_key(name) in _HOLDERS and name not in mapped
-        if is_holder and (inner := _fields_in(name, value)) is not None:
+        is_holder = name_key(name) in _HOLDERS and name_key(name) not in mapped
+        if is_holder and (inner := _columns_in(name, value)) is not None:
             del flat[name]
             for key, cell in inner.items():
-                flat[f"{name}.{key}" if key in flat else str(key)] = cell
+                # Gold must not be asked, as LangSmith's outputs.messages would be.
+                is_asked = name_key(name) in _GOLD_HOLDERS and role_of(str(key)) in _ASKED
+                flat[f"{name}.{key}" if key in flat or is_asked else str(key)] = cell
         elif name.startswith("__metadata:"):
             flat[name.removeprefix("__metadata:").removesuffix("[]")] = flat.pop(name)
     return flat
 
 
-def _follow_paths(fields: dict[str, Any], paths: list[str]) -> dict[str, Any]:
-    """A path reaches one level in, and may hold any character, so both its names are quoted."""
-    found = {}
-    for path in paths:
-        outer, _, key = path.partition(".")
-        # JMESPath gives null for a missing key too, and a misspelled name must stay an error.
-        if path not in fields and isinstance(fields.get(outer), dict) and key in fields[outer]:
-            import jmespath
-
-            found[path] = jmespath.search(f"{json.dumps(outer)}.{json.dumps(key)}", fields)
-    return found
-
-
-def _fields_in(name: str, value: object) -> dict[str, Any] | None:
-    if name_key(name) in _LABEL_HOLDERS and isinstance(value, str):
-        with suppress(ValueError):  # It stays a label, and is judged as one.
-            value = unpacked(value)
-    return value if isinstance(value, dict) and "text" not in value else None
-
-
-def _take_assertions(fields: dict[str, Any]) -> bool:
-    """Turns assertions into the column __expected. Says whether any was left out."""
-    given = fields.pop("assert") if isinstance(fields.get("assert"), list) else []
-    assertions = [(each.get("type"), each.get("value")) for each in given if isinstance(each, dict)]
-    for name in [name for name in fields if _EXPECTED.fullmatch(name)]:
-        if cell := str(fields.pop(name) or "").strip():
-            assertions.append(_assertion_in(cell))
-    answers = [value for kind, value in assertions if _STATES_AN_ANSWER.fullmatch(str(kind))]
-    if answers:
-        fields["__expected"] = answers[0]
-    return len(assertions) > len(answers[:1])
-
-
-def _assertion_in(cell: str) -> tuple[str, Any]:
-    found = _ASSERTION.fullmatch(cell)
-    if found is None:
-        return "equals", cell
-    value = found["value"] or ""
-    return found["type"], value.split(",") if found["type"].endswith("-any") else value
+def _columns_in(name: str, cell: object) -> Row | None:
+    """None where the object is one value: a text with its marks, a message, or a JSON answer."""
+    data, kind = as_data(cell), name_key(name)
+    if not isinstance(data, dict) or is_conversation([data]):
+        return None
+    roles = {role_of(str(key)): key for key in reversed(data)}
+    if "text" in data and not ("question" in roles or kind.endswith("outputs")):
+        return None
+    if kind in _MAY_BE_THE_ANSWER and "answer" in roles:
+        # Under its own name, since other rows may have a plain text there.
+        return {name if key == roles["answer"] else key: inner for key, inner in data.items()}
+    is_answer = kind in _MAY_BE_THE_ANSWER and (kind != "expected" or isinstance(cell, str))
+    return None if is_answer else data

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
+from pytest_rag.benchmarks.golden.conversations import query_in, turns_in
 from pytest_rag.benchmarks.golden.gold_cells import notice_bare_numbers
 from pytest_rag.benchmarks.golden.names import CLEAR, NEGATED, RECORDED, VAGUE, keys
 from pytest_rag.metrics.definition import Attempt
@@ -38,6 +39,7 @@ _SELDOM_READ = ("citations", "tokens", "cost", "metadata")
 _NAMES = {
     "id": CLEAR["id"],
     "question": CLEAR["question"] + VAGUE["question"],
+    "history": CLEAR["history"],
     "answer": RECORDED["answer"] + keys("model_answer system_answer candidate answer"),
     "expected": keys("expected") + CLEAR["answer"][::-1] + VAGUE["answer"],
     "contexts": RECORDED["contexts"] + keys("context"),
@@ -148,9 +150,12 @@ def _label(record: Record, columns: Mapping[str, str]) -> Label:
 
     flag = cell("answerable", as_flag)
     others = ((name, text) for name, text in record.fields.items() if name not in columns.values())
+    history = cell("history", lambda value: turns_in(value, set()))
+    query = cell("question", lambda value: query_in(value, history, record.fields.values(), set()))
     case = Case(
         id=cell("id", as_text),
-        question=cell("question", as_text),
+        question=query.question,
+        history=list(query.history),
         expected=cell("expected", _texts),
         evidence=cell("evidence", _texts),
         relevant=dict.fromkeys(cell("doc_ids", _ids), 1.0),

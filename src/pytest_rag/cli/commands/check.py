@@ -15,19 +15,23 @@ from pytest_rag.reading.findings import Findings
 from pytest_rag.run.session import data_request
 from pytest_rag.settings.resolution import standalone_settings
 
+_SETTINGS = ("columns", "inputs", "corpus", "doc_match", "split")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="the golden set")
     for name, form, meaning in (
         ("columns", "PLAIN=YOURS,...", "names for columns that are not recognised"),
+        ("inputs", "COLUMN,...", "columns that the system gets as keyword arguments"),
         ("corpus", "PATH", "a folder or table of documents"),
+        ("doc-match", "MODE", "how gold ids meet those of the corpus"),
         ("split", "SHEET", "the sheet of a workbook"),
     ):
         parser.add_argument(f"--{name}", f"--rag-{name}", metavar=form, help=meaning)
 
 
 def run(options: argparse.Namespace) -> int:
-    given = {name: getattr(options, name) for name in ("columns", "corpus", "split")}
+    given = {name: getattr(options, name) for name in _SETTINGS}
     settings = standalone_settings(**{name: value for name, value in given.items() if value})
     request = data_request(replace(settings, benchmark=str(options.file), limit=None))
     findings = Findings(options.file.name)
@@ -37,7 +41,8 @@ def run(options: argparse.Namespace) -> int:
     print(printable("\n".join(lines)), flush=True)
     if findings.problems:
         count = plural(len(findings.problems), "bad row")
-        raise UsageError(f"{findings.source} has {count}, listed above. A run would reject it.")
+        cause = f"{findings.source} has {count}, listed above. A run would reject it."
+        raise UsageError(f"{cause} {findings.advice}".strip())
     return 0
 
 
@@ -45,7 +50,15 @@ def _summarize(dataset: Dataset, columns: Columns) -> Iterator[str]:
     cases = dataset.cases
     yield f"{dataset.info.name}: {plural(len(cases), 'case')}"
     yield "Columns:"
-    mapping = {**columns.roles, "labels": columns.labels, "recorded": columns.recorded}
+    mapping = {
+        **columns.roles,
+        "inputs": [name for names in columns.inputs.values() for name in names],
+        "labels": columns.labels,
+        "recorded": columns.recorded,
+        "left out": columns.left_out,
+    }
+    if "question" not in mapping:
+        yield f"  {'question':<11} <- the user's last turn in the history"
     for role, names in mapping.items():
         if names:
             yield f"  {role:<11} <- {one_line(', '.join(names), 300)}"
@@ -58,6 +71,11 @@ def _summarize(dataset: Dataset, columns: Columns) -> Iterator[str]:
         "unanswerable": sum(not case.answerable for case in cases),
         "must pass": sum(case.must_pass for case in cases),
     }
+    rarer = {
+        "with a history": sum(bool(case.history) for case in cases),
+        "with phrases": sum(case.has_phrases for case in cases),
+    }
+    counts |= {kind: count for kind, count in rarer.items() if count}
     yield "Cases: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
     for corpus in dataset.corpora.values():
         yield f"Corpus: {plural(len(corpus), 'document')}"
