@@ -1,9 +1,5 @@
 """What the real LangChain and LlamaIndex return is understood, with the right ids."""
 
-import os
-
-os.environ.update(LANGSMITH_TRACING_V2="false")
-
 import numpy as np
 import pytest
 from langchain_core.documents import Document
@@ -21,8 +17,8 @@ from llama_index.core.schema import NodeWithScore, TextNode
 from pydantic import BaseModel
 
 from pytest_rag import Context, Response
-from pytest_rag.base.calls import call, run
-from pytest_rag.systems.responses import UnknownShape, as_response, as_retrieved
+from pytest_rag.systems.responses import as_retrieved
+from support.asking import as_response, attempt
 
 QUESTION = "Which city?"
 TEXT = "Paris is in France."
@@ -31,7 +27,7 @@ ANSWER = "It is Paris."
 
 def understood(ask):
     """The answer, and each context's text and id. `ask` is called as a system would be."""
-    response = as_response(run(call(ask)))
+    response = attempt(lambda question: ask()).response
     return response.answer, [(context.text, context.doc_id) for context in response.contexts]
 
 
@@ -75,7 +71,7 @@ class TestLangChain:
         ):
             assert as_response(message) == Response(ANSWER, tokens=9)
 
-    @pytest.mark.parametrize("method", ["invoke", "ainvoke"])
+    @pytest.mark.parametrize("method", ["invoke", "ainvoke", "stream", "astream"])
     @pytest.mark.parametrize("parser", [StrOutputParser(), RunnablePassthrough()], ids=type)
     @pytest.mark.parametrize(
         "keys",
@@ -97,9 +93,9 @@ class TestLangChain:
         assert as_response({**output, "tokens": 20}).tokens == 20
 
     @pytest.mark.parametrize("method", ["stream", "astream"])
-    def test_a_bare_stream_is_refused_with_the_mend(self, method):
-        with pytest.raises(UnknownShape, match="Join its pieces"):
-            as_response(getattr(FakeListChatModel(responses=[ANSWER]), method)(QUESTION))
+    def test_a_models_stream(self, method):
+        stream = getattr(FakeListChatModel(responses=[ANSWER]), method)(QUESTION)
+        assert as_response(stream) == Response(ANSWER)
 
 
 class Scripted(CustomLLM):

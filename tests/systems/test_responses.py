@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from pytest_rag import Context, Corpus, Document, Response, UsageError, score
 from pytest_rag.systems.bm25 import BM25
-from pytest_rag.systems.responses import UnknownShape, as_response, as_retrieved
+from pytest_rag.systems.responses import UnknownShape, as_retrieved
+from support.asking import as_response
 
 PARIS = Response("Paris", [Context("in France", "d7")])
 LANGCHAIN_DOCUMENT = SimpleNamespace(page_content="in France", metadata={"source": "d7"}, id="x")

@@ -103,7 +103,7 @@ def pytest_xdist_node_collection_finished(node: Any) -> None:
 
 @pytest.fixture
 def rag_case(request: pytest.FixtureRequest, rag_system: object) -> Case:
-    """The benchmark's row: its id, question, expected answers, evidence and labels."""
+    """The benchmark's row: its id, question, history, inputs, gold and labels."""
     if not hasattr(request, "param"):
         pytest.fail("rag_case works only in a test that is marked @pytest.mark.rag.", pytrace=False)
     case: Case = request.param

@@ -121,6 +121,7 @@ def _join(parts: Sequence[CaseResult]) -> CaseResult:
             "excused": bool(bad) and all(part.excused for part in bad),
             "scores": {name: score for part in parts for name, score in part.scores.items()},
             "missed": [threshold for part in parts for threshold in part.missed],
+            "violations": list(dict.fromkeys(each for part in parts for each in part.violations)),
             "broken": any(part.broken for part in parts),
             "flaky": any(part.flaky for part in parts),
             "skipped": next((part.skipped for part in parts if part.skipped), None),

@@ -166,7 +166,7 @@ def _end_item(item: pytest.Function, result: CaseResult, runner: Runner) -> NoRe
         pytest.xfail(message)
     if item.config.getoption("usepdb"):
         runner.raise_exception_of(item.stash[TASK])
-    if result.error:
+    if result.error and not result.violations:
         message = printable(Redactor().message(result.error))
     else:
         message = printable(Redactor().content(describe_miss(result, runner.plan.suite)))

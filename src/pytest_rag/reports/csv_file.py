@@ -7,9 +7,11 @@ from types import SimpleNamespace
 
 from pytest_rag.base.text import clip, printable
 from pytest_rag.model.report import Report
+from pytest_rag.reports.phrases import as_cell, problem
 
 _COLUMNS = ("suite", "id", "status", "excused", "cause", "question", "expected", "answer", "error")
 _GATE_COLUMNS = ("broken", "flaky", "old_answer")
+_LIST_COLUMNS = ("history", "must_contain", "must_not_contain")
 _FORMULA = re.compile(r"[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t")
 # Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
 _LONGEST_CELL = 16_000
@@ -20,9 +22,11 @@ _BYTE_ORDER_MARK = "\ufeff"
 def render_csv(report: Report) -> Iterator[str]:
     summaries = (item for suite in report.suites for item in suite.metrics.items())
     metrics = dict.fromkeys(name for name, summary in summaries if not summary.whole_suite)
-    labels = dict.fromkeys(n for suite in report.suites for c in suite.cases for n in c.labels)
     has_gate = any(suite.rules.broken_gates for suite in report.suites)
-    columns = _COLUMNS + _GATE_COLUMNS if has_gate else _COLUMNS
+    cases = [case for suite in report.suites for case in suite.cases]
+    labels = dict.fromkeys(name for case in cases for name in (*case.labels, *case.inputs))
+    lists = [name for name in _LIST_COLUMNS if any(getattr(case, name) for case in cases)]
+    columns = [*_COLUMNS, *(_GATE_COLUMNS if has_gate else ()), *lists]
     header = [*columns, *(f"score:{name}" if name in columns else name for name in metrics)]
     header += [f"label:{label}" if label in header else label for label in labels]
     # writerow returns what `write` returns, which here is the line.
@@ -37,11 +41,12 @@ def render_csv(report: Report) -> Iterator[str]:
     rows = ((suite.id, case) for suite in report.suites for case in suite.cases)
     for suite_id, case in sorted(rows, key=lambda row: not row[1].broken):
         texts = [suite_id, case.id, case.status, _flag(case.excused), case.cause]
-        texts += [case.question, " | ".join(case.expected), case.answer, case.error]
+        texts += [case.question, " | ".join(case.expected), case.answer, problem(case)]
         if has_gate:
             texts += [_flag(case.broken), _flag(case.flaky), old_answers.get((suite_id, case.id))]
+        texts += [as_cell(getattr(case, name) or "") for name in lists]
         scores = (case.scores[name].value if name in case.scores else None for name in metrics)
-        values = (_cell(case.labels.get(label)) for label in labels)
+        values = (_cell(as_cell(case.inputs.get(n, case.labels.get(n, "")))) for n in labels)
         yield line([*map(_cell, texts), *scores, *values])
 
 

@@ -1,18 +1,22 @@
 """The words and figures that every output shares. They are plain text, not yet escaped."""
 
+import json
 import math
 import shlex
 from collections.abc import Mapping
 
-from pytest_rag.base.text import plural
+from pytest_rag.base.text import clip, plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import Estimate, GateResult, MetricSummary, Report, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.rules import baseline_rule_name, with_slice
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.verdict.gates import has_score, has_suite_score
+from pytest_rag.verdict.gates import has_suite_score, is_checked
 from pytest_rag.verdict.regression import TEST_RESULTS
+from pytest_rag.verdict.status import has_case_rules
+
+_LONGEST_TURN = 150
 
 CAUSES: dict[Cause, str] = {
     "retrieval": "the gold evidence was not retrieved",
@@ -121,9 +125,9 @@ def case_counts(suite: Suite) -> str:
 
 def statuses(suite: Suite) -> str:
     # With nothing to pass, a wrong answer must not be said to have passed.
-    has_bar = suite.rules.thresholds or suite.counts.failed
+    has_bar = has_case_rules(suite) or suite.counts.failed
     passed = [] if has_suite_score(suite) else [c for c in suite.cases if c.status == "passed"]
-    unscored = len(passed) - sum(map(has_score, passed))
+    unscored = len(passed) - sum(map(is_checked, passed))
     counts = {**dict(suite.counts), "unscored": unscored}
     counts["passed"] -= unscored
     words = {
@@ -198,6 +202,29 @@ def status(case: CaseResult) -> str:
     words = ["broken"] * case.broken + [case.status.replace("_", " ")]
     flags = {"excused": case.excused, "must pass": case.must_pass, "flaky": case.flaky}
     return ", ".join([*words, *(word for word, holds in flags.items() if holds)])
+
+
+def problem(case: CaseResult) -> str:
+    return "; ".join([*case.violations, *filter(None, [case.error])])
+
+
+def asked(case: CaseResult) -> list[tuple[str, str]]:
+    """The latest turn comes first in the history, since a line may be cut."""
+    turns = (f"{turn['role']}: {turn['content']}" for turn in reversed(case.history))
+    facts = [
+        ("question", case.question),
+        ("after", " ← ".join(clip(turn, _LONGEST_TURN) for turn in turns)),
+        ("inputs", inputs(case)),
+    ]
+    return [(name, text) for name, text in facts if text]
+
+
+def inputs(case: CaseResult) -> str:
+    return ", ".join(f"{name}={as_cell(value)}" for name, value in case.inputs.items())
+
+
+def as_cell(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def expected(case: CaseResult) -> str:

@@ -58,8 +58,8 @@ class Entry(NamedTuple):
     def facts(self) -> list[tuple[str, str]]:
         """What explains the case, each with its name."""
         case, change = self.case, self.change
-        facts = [("question", case.question), ("expected", phrases.expected(case))]
-        facts += self.answers()
+        facts = [*phrases.asked(case), ("expected", phrases.expected(case)), *self.answers()]
+        facts += [("violation", violation) for violation in case.violations]
         if change:
             facts.append(("evidence lost", "; ".join(change.evidence_lost)))
             lowered = (

@@ -81,13 +81,15 @@ def describe_miss(case: CaseResult, suite: Suite) -> str:
         and (score := case.scores.get(rule.metric))
         and score.value is not None
     ]
-    headline = "; ".join(missed) or f"missed {', '.join(case.missed) or 'a threshold'}"
+    headline = "; ".join(case.violations + missed)
+    headline = headline or f"missed {', '.join(case.missed) or 'a threshold'}"
     facts = [
-        ("question", case.question),
+        *phrases.asked(case),
         ("expected", phrases.expected(case)),
         ("answer", phrases.answer(case.answer)),
         ("cause", f"{case.cause}: {phrases.CAUSES[case.cause]}" if case.cause else ""),
         ("not retrieved", phrases.not_retrieved(case)),
+        ("error", case.error or ""),
     ]
     for name, score in case.scores.items():
         reason = f" ({score.reason})" if score.reason else ""
@@ -261,7 +263,8 @@ def _worst_cases(
         yield Line(
             "  " + one_line(title, width - 2), "bad" if entry.fails or entry.case.broken else "warn"
         )
-        brief = [("question", entry.case.question), *entry.answers()] if entry.case.broken else []
+        brief = [*phrases.asked(entry.case), *entry.answers()] if entry.case.broken else []
+        brief += [("violation", violation) for violation in entry.case.violations[:1]]
         for name, text in entry.facts() if place < in_full else brief:
             # An error tends to end with its fix, so it is wrapped where the others are cut.
             fact = one_line(f"{name}: {text}", _LONGEST_PARAGRAPH if name == "error" else width - 4)

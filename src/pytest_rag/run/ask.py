@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +19,7 @@ from pytest_rag.model.response import Response
 from pytest_rag.settings.values import Settings
 from pytest_rag.systems.adapter import System
 from pytest_rag.systems.responses import UnknownShape
+from pytest_rag.systems.streams import Received
 
 current_call: ContextVar[tuple[Case, int] | None] = ContextVar("current_call", default=None)
 """The case and the repeat, for any code that runs inside a call to the system."""
@@ -58,17 +59,8 @@ class Asker:
 
     async def _try(self, system: System, case: Case, repeat: int) -> Attempt | NoResponse:
         timeout, token = self._settings.timeout, current_call.set((case, repeat))
-        request = system.request(case)
-        if not system.is_async:
-            request = partial(_call_and_read, request, system)
         try:
-            returned, seconds = await calls.timed_call(request, timeout, _POOL)
-            if isinstance(returned, str | Response):
-                response = system.read(returned)
-            else:  # An async call may give a stream, and reading it is part of the call.
-                left = timeout and max(timeout - seconds, _LEAST_TIME_TO_READ)
-                response, more = await calls.timed_call(partial(system.read, returned), left, _POOL)
-                seconds += more
+            response, latency, first_token = await _receive(system, case, timeout)
         except calls.Timeout:
             self.has_timed_out = True
             return NoResponse(f"The system gave no response within {timeout:g} s.")
@@ -78,15 +70,33 @@ class Asker:
             return NoResponse(describe_raise("The system", error), original(error))
         finally:
             current_call.reset(token)
-        # The latency of a recorded answer would be that of a lookup.
-        latency = None if self._settings.answers else seconds
-        return Attempt(case, response, latency, repeat, has_answer=not system.retrieves_only)
+        has_answer = not system.retrieves_only
+        if self._settings.answers:  # The latency of a recorded answer would be that of a lookup.
+            return Attempt(case, response, None, repeat, has_answer)
+        return Attempt(case, response, latency, repeat, has_answer, first_token=first_token)
 
 
-def _call_and_read(request: Callable[[], object], system: System) -> object:
+async def _receive(
+    system: System, case: Case, timeout: float | None
+) -> tuple[Response, float, float]:
+    """The response, the seconds until its end, and those until its first text."""
+    request = system.request(case)
+    if not system.is_async:
+        request = partial(_call_and_read, request, system, timeout)
+    returned, seconds = await calls.timed_call(request, timeout, _POOL)
+    if isinstance(returned, str | Response):
+        returned = system.read(returned, None)
+    # An async call may give a stream, and reading it is part of the call.
+    while not isinstance(returned, Received):
+        left = timeout and max(timeout - seconds, _LEAST_TIME_TO_READ)
+        returned, more = await calls.timed_call(partial(system.read, returned, left), left, _POOL)
+        seconds += more
+    return returned.response, seconds, max(seconds - returned.since_first_text, 0.0)
+
+
+def _call_and_read(request: Callable[[], object], system: System, timeout: float | None) -> object:
     """In one call, since a lazy result such as a database cursor may be bound to its thread."""
-    returned = request()
-    return returned if isinstance(returned, Awaitable) else system.read(returned)
+    return system.read(request(), timeout)
 
 
 def describe_raise(subject: str, error: BaseException) -> str:

@@ -233,7 +233,7 @@ def _check_must_pass(plan: Plan) -> None:
     unreached = [
         case
         for case in plan.dataset.cases
-        if case.must_pass and all(metric.lacks(case) for metric in metrics)
+        if case.must_pass and not case.has_phrases and all(metric.lacks(case) for metric in metrics)
     ]
     if unreached and metrics:
         first = unreached[0]

@@ -41,13 +41,15 @@ class SavedAttempts:
         stored = self._may_exist and self._table.get(Redactor().name(case.id), repeat)
         if not stored:
             return None
-        latency, has_answer, fields = json.loads(stored)
+        latency, has_answer, fields, *later = json.loads(stored)
         response = Response(**fields)
         if TAG in stored:
             response = Redactor().untagged(response)
         if TAG in response.answer:  # Its variable is no longer set.
             return None
-        return Attempt(case, response, latency, repeat, has_answer, self._settings.resume)
+        first_token = later[0] if later else latency
+        is_reused = self._settings.resume
+        return Attempt(case, response, latency, repeat, has_answer, is_reused, first_token)
 
     def save(self, attempt: Attempt) -> None:
         redactor, response = Redactor(), attempt.response
@@ -55,7 +57,10 @@ class SavedAttempts:
             response = response.model_copy(update={"metadata": json_metadata(response)})
         masked = redactor.masked(redactor.tagged(response))
         if masked is response or self._score_alike(attempt, redactor.untagged(masked)):
-            stored = f"[{attempt.latency!r},{attempt.has_answer:d},{masked.model_dump_json()}]"
+            fields = masked.model_dump_json()
+            stored = (
+                f"[{attempt.latency!r},{attempt.has_answer:d},{fields},{attempt.first_token!r}]"
+            )
             self._table.put(redactor.name(attempt.case.id), attempt.repeat, stored)
 
     def _score_alike(self, attempt: Attempt, restored: Response) -> bool:

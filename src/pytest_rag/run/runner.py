@@ -13,10 +13,11 @@ from typing import Any, TypeVar
 
 from pytest_rag.base import calls
 from pytest_rag.base.errors import UsageError
+from pytest_rag.base.text import one_line
 from pytest_rag.base.threads import end_idle_threads
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.model.case import Case
-from pytest_rag.model.result import CaseResult
+from pytest_rag.model.result import CaseResult, updated
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports.baseline_file import check_signatures
 from pytest_rag.run.ask import Asker, NoResponse
@@ -164,7 +165,8 @@ class Runner:
         name = self.plan.settings.system
         target = self._run.named_system(name) if name else self.plan.recorded or fixture
         if self._system is None or self._system.target is not target:
-            self._system = System(target, Needs.of(self.plan.metrics.values()), name or origin)
+            needs = Needs.of(self.plan.metrics.values(), self.plan.dataset)
+            self._system = System(target, needs, name or origin, is_users=name != BUILT_IN)
         return self._system
 
     @cached_property
@@ -227,6 +229,10 @@ class Runner:
             repeat = len(task.repeats) + len(score.again or ())
             extra = Task(self.plan, task.case, [self.plan.metrics[name]], range(repeat, repeat + 1))
             again = self._start(extra, owner=task).results[extra].result()
+            if again.violations and not result.violations:
+                said = one_line(again.answer or "")
+                found = [f"asked again, {each} ({said!r})" for each in again.violations]
+                result = with_status(updated(result, {"violations": found}), self.plan.suite)
             if again.error_kind:
                 problem = Problem(again.error_kind, f"Asked again: {again.error}")
                 result = with_status(result, self.plan.suite, problem)
@@ -278,7 +284,8 @@ class Runner:
                 work.attempts[task.repeats] = self._submit(owner or task, asking)
         self._cases[case.id] = work
         if task not in work.results:
-            work.results[task] = self._submit(owner or task, self._score(task, work, slots))
+            scoring = self._score(task, work, slots, self._system.withheld(case))
+            work.results[task] = self._submit(owner or task, scoring)
         return work
 
     def _submit(self, task: Task, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
@@ -310,10 +317,12 @@ class Runner:
                 attempts.append(attempt)
         return attempts
 
-    async def _score(self, task: Task, work: _CaseWork, slots: _Slots) -> CaseResult:
+    async def _score(
+        self, task: Task, work: _CaseWork, slots: _Slots, withheld: list[str]
+    ) -> CaseResult:
         if work.index_error:
             return self._scorer.not_asked(task.case, Problem("index", work.index_error))
         attempts = await calls.wait(work.attempts[task.repeats])
         async with slots.scoring:
             slots.check()
-            return await self._scorer.score(task, attempts)
+            return await self._scorer.score(task, attempts, withheld)

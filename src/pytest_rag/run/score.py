@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.metrics.metric import Metric
+from pytest_rag.metrics.text.phrases import violations
 from pytest_rag.model.case import Case
 from pytest_rag.model.doc_ids import document_key, matches
 from pytest_rag.model.ranking import gold_ranks
@@ -32,7 +34,9 @@ class CaseScorer:
         self._infos = plan.suite.metrics
         self._not_run = {case.id: case for case in plan.suite.cases}
 
-    async def score(self, task: Task, attempts: Sequence[Attempt | NoResponse]) -> CaseResult:
+    async def score(
+        self, task: Task, attempts: Sequence[Attempt | NoResponse], withheld: list[str]
+    ) -> CaseResult:
         by_repeat: dict[str, list[Score]] = {}
         scores: dict[str, Score] = {}
         problem = None
@@ -52,12 +56,20 @@ class CaseScorer:
         except Halt as error:
             problem = Problem("halt", str(error))
         quality = [name for name in scores if self._infos[name].family != "cost"]
+        violated = {
+            repeat: found
+            for repeat, each in enumerate(attempts)
+            if isinstance(each, Attempt) and (found := violations(task.case, each.response.answer))
+        }
         fields: dict[str, Any] = {
             "scores": scores,
+            "withheld": withheld,
+            "violations": list(dict.fromkeys(chain(*violated.values()))),
             "flaky": any(len(set(scores[name].repeats or ())) > 1 for name in quality),
             "reused": any(isinstance(each, Attempt) and each.is_reused for each in attempts),
         }
-        shown = attempts[self._weakest_repeat(quality, by_repeat) if len(attempts) > 1 else 0]
+        weakest = self._weakest_repeat(quality, by_repeat) if len(attempts) > 1 else 0
+        shown = attempts[min(violated, default=weakest)]
         if isinstance(shown, Attempt):
             fields |= self._fields_of(shown)
             fields["other_answers"] = _other_answers(shown, attempts)
@@ -93,7 +105,9 @@ class CaseScorer:
 
     async def _states_gold(self, attempt: Attempt, scores: dict[str, Score]) -> bool | None:
         values = [
-            each.value for name, each in scores.items() if self._infos[name].family == "answer"
+            each.value
+            for name, each in scores.items()
+            if self._infos[name].family == "answer" and "expected" in self._infos[name].depends_on
         ]
         if all(value in (1, None) for value in values):
             return True if 1 in values else None

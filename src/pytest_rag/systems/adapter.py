@@ -3,38 +3,52 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from inspect import Parameter
 from typing import Any
 
-from pytest_rag.base.errors import UsageError
+from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.metrics.metric import Metric
 from pytest_rag.model.case import Case
-from pytest_rag.model.response import Response
-from pytest_rag.systems.responses import as_response, as_retrieved
+from pytest_rag.model.dataset import Dataset
+from pytest_rag.reading.cells import name_key
+from pytest_rag.systems.streams import Received, read_answer, read_retrieved
 
 DEFAULT_DEPTH = 10
+
+_CAN_BE_NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+_PASSED_BY_NAME = ("case_id", "history")
+_A_DEPTH = ("n", "top_k", "top_n", "limit", "depth", "count", "size")
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What the run's metrics read."""
+    """What the run reads of a response, and what its cases can give."""
 
     answer: bool = True
     depth: int | None = None
+    inputs: Sequence[str] = ()
+    spare_columns: Sequence[str] = ()
 
     @classmethod
-    def of(cls, metrics: Iterable[Metric]) -> Needs:
-        quality = [metric for metric in metrics if metric.info.family != "cost"]
+    def of(cls, metrics: Collection[Metric], dataset: Dataset) -> Needs:
         return cls(
-            answer=not quality or any(metric.needs_answer for metric in quality),
-            depth=max((metric.depth for metric in quality if metric.depth), default=None),
+            answer=all(metric.info.family == "cost" for metric in metrics)
+            or any(metric.needs_answer for metric in metrics)
+            or any(case.has_phrases for case in dataset.cases),
+            depth=max((metric.depth for metric in metrics if metric.depth), default=None),
+            inputs=dataset.inputs,
+            spare_columns=dataset.spare_columns,
         )
 
 
 class System:
-    def __init__(self, target: object, needs: Needs, origin: str = "") -> None:
+    def __init__(
+        self, target: object, needs: Needs, origin: str = "", is_users: bool = True
+    ) -> None:
         self.target = target
         self.origin = origin
         self.index = _method(target, "index")
@@ -43,27 +57,69 @@ class System:
         self.retrieves_only = retrieve is not None
         self._ask = retrieve or _answering_method(target)
         self.is_async = inspect.iscoroutinefunction(self._ask)
-        parameters = _parameters(self._ask)
-        self._takes_case_id = "case_id" in parameters
+        parameters = _parameters_after_the_question(self._ask)
+        self._named = {n: p for n, p in parameters.items() if p.kind in _CAN_BE_NAMED}
+        self._takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        self._inputs = [name for name in needs.inputs if self._takes(name)]
+        spare = set(map(name_key, needs.spare_columns))
+        others = [n for n in self._named if n not in ("k", *_PASSED_BY_NAME, *needs.inputs)]
+        self._unpassed = [name for name in others if name_key(name) in spare]
+
         self._arguments: tuple[int, ...] = ()
         self._keywords: dict[str, int] = {}
         if "k" in parameters:
-            if needs.depth or parameters["k"].default is inspect.Parameter.empty:
+            if needs.depth or parameters["k"].default is Parameter.empty:
                 self._keywords = {"k": needs.depth or DEFAULT_DEPTH}
-        elif retrieve and _takes_a_second_argument(parameters):
-            self._arguments = (needs.depth or DEFAULT_DEPTH,)
+        elif retrieve:
+            self._place_depth(parameters, needs.depth or DEFAULT_DEPTH)
+
         if self.attach and not self.index:
             raise UsageError(
                 "The system has `attach` but no `index`. Add the one or drop the other."
             )
+        # Retrieval may rightly ignore what only the answer depends on.
+        if is_users and not retrieve and (lost := [n for n in needs.inputs if not self._takes(n)]):
+            raise UsageError(
+                f"--rag-inputs names {lost[0]}, but the system has no such parameter."
+                f"{suggest(lost[0], self._named)} Add it, as in answer(question, {lost[0]})."
+            )
 
     def request(self, case: Case) -> Callable[[], Any]:
         """The call that asks the case, with nothing of its gold."""
-        named = {"case_id": case.shown_id} if self._takes_case_id else {}
-        return partial(self._ask, case.query.question, *self._arguments, **self._keywords, **named)
+        named: dict[str, Any] = {}
+        if "history" in self._named or (case.history and self._takes_any):
+            named["history"] = list(map(dict, case.history))
+        for name in self._inputs:
+            has_default = name in self._named and self._named[name].default is not Parameter.empty
+            if name in case.inputs or not has_default:
+                named[name] = deepcopy(case.inputs.get(name))
+        if "case_id" in self._named:
+            named["case_id"] = case.shown_id
+        return partial(self._ask, case.question, *self._arguments, **self._keywords, **named)
 
-    def read(self, returned: object) -> Response:
-        return as_retrieved(returned) if self.retrieves_only else as_response(returned)
+    def withheld(self, case: Case) -> list[str]:
+        offered = [*["history"] * bool(case.history), *case.inputs]
+        return [*(name for name in offered if not self._takes(name)), *self._unpassed]
+
+    def read(self, returned: object, timeout: float | None) -> Received | Awaitable[Any]:
+        """An awaitable gives what is to be read next."""
+        if inspect.isawaitable(returned):
+            return returned
+        return read_retrieved(returned) if self.retrieves_only else read_answer(returned, timeout)
+
+    def _takes(self, name: str) -> bool:
+        return self._takes_any or name in self._named
+
+    def _place_depth(self, parameters: Mapping[str, Parameter], depth: int) -> None:
+        """`retrieve` may call it anything: it is the first parameter with no other meaning."""
+        taken = {*_PASSED_BY_NAME, *self._inputs, *(set(self._unpassed) - set(_A_DEPTH))}
+        for place, each in enumerate(parameters.values()):
+            if each.kind < Parameter.KEYWORD_ONLY and each.name not in taken:
+                if not place:
+                    self._arguments = (depth,)
+                elif each.name in self._named:
+                    self._keywords = {each.name: depth}
+                return
 
 
 def _method(target: object, name: str) -> Callable[..., Any] | None:
@@ -81,8 +137,8 @@ def _answering_method(target: object) -> Callable[..., Any]:
         return target
     if _method(target, "retrieve"):
         raise UsageError(
-            "The system only retrieves, but a metric needs an answer. Give it an `answer` method, "
-            "or name only retrieval metrics, as in --rag-metric=recall@5."
+            "The system only retrieves, but a metric or a phrase needs an answer. Give it an "
+            "`answer` method, or name only retrieval metrics, as in --rag-metric=recall@5."
         )
     raise UsageError(
         f"The system is a {type(target).__name__}, which can't be asked. "
@@ -90,14 +146,10 @@ def _answering_method(target: object) -> Callable[..., Any]:
     )
 
 
-def _takes_a_second_argument(parameters: dict[str, inspect.Parameter]) -> bool:
-    kinds = [each.kind for name, each in parameters.items() if name != "case_id"]
-    positional = [kind for kind in kinds if kind < inspect.Parameter.KEYWORD_ONLY]
-    return len(positional) > 1 or inspect.Parameter.VAR_POSITIONAL in kinds
-
-
-def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+def _parameters_after_the_question(function: Callable[..., Any]) -> dict[str, Parameter]:
     try:
-        return dict(inspect.signature(function).parameters)
+        parameters = list(inspect.signature(function).parameters.values())
     except ValueError:  # Some functions written in C have no signature.
         return {}
+    takes_one = parameters and parameters[0].kind < Parameter.VAR_POSITIONAL
+    return {each.name: each for each in parameters[1 if takes_one else 0 :]}

@@ -20,7 +20,7 @@ def check_rules(suite: Suite, baseline: BaselineSuite | None) -> None:
         _check_threshold(threshold, suite)
     for gate in suite.rules.gates:
         _check_gate(gate, suite)
-    required = [case.id for case in suite.cases if case.must_pass]
+    required = [case.id for case in suite.cases if case.must_pass and not case.has_phrases]
     if required and not suite.rules.thresholds:
         raise UsageError(
             f"{suite.benchmark.name} marks {plural(len(required), 'case')} as must_pass, such as "

@@ -9,7 +9,7 @@ from pytest_rag.model.report import RunInfo, Suite, Verdict
 from pytest_rag.model.rules import with_slice
 from pytest_rag.verdict.columns import Coverage, ScoreColumn, why_unscored
 from pytest_rag.verdict.rulings import Ruling, some_ids
-from pytest_rag.verdict.status import fails
+from pytest_rag.verdict.status import fails, has_case_rules
 
 _Ruled = Mapping[str, Sequence[Ruling]]
 """By suite id."""
@@ -20,6 +20,7 @@ _FAILURES = {
     "missed": "missed a threshold",
     "failed": "failed the test's own assertion",
     "errored": "errored",
+    "violated": "violated must_contain or must_not_contain",
 }
 
 
@@ -53,7 +54,7 @@ def _where(suite: Suite, suites: Sequence[Suite]) -> str:
 def _passed(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
     ran = plural(sum(suite.counts.ran for suite in suites), "case")
     kinds = {ruling.rule.kind for rulings in ruled.values() for ruling in rulings}
-    has_rules = kinds - {"save"} or any(suite.rules.thresholds for suite in suites)
+    has_rules = kinds - {"save"} or any(map(has_case_rules, suites))
     excused = sum(case.excused for suite in suites for case in suite.cases)
     if has_rules:
         yield f"Every rule held on {ran}" + (f", with {excused:,} excused." if excused else ".")
@@ -71,7 +72,8 @@ def _failures(suites: Sequence[Suite], ruled: _Ruled) -> Iterator[str]:
             ids = suite.broken_ids
             subject = plural(len(ids), "case is", "cases are")
             yield f"{subject} broken{_where(suite, suites)} ({some_ids(ids)})"
-    statuses = Counter(case.status for suite in suites for case in suite.cases if fails(case))
+    failing = (case for suite in suites for case in suite.cases if fails(case))
+    statuses = Counter("violated" if case.violations else case.status for case in failing)
     for status, count in statuses.most_common():
         yield f"{plural(count, 'case')} {_FAILURES[status]}"
     for suite in suites:

@@ -166,6 +166,7 @@ def rule_on_must_pass(suite: Suite) -> Iterator[Ruling]:
         for case in suite.cases
         if case.must_pass
         and (case.status == "passed" or case.skipped)
+        and not is_checked_for_phrases(case)
         and all(ScoreColumn.of(suite, name).value(case) is None for name in metrics)
     ]
     if unchecked and suite.counts.ran:
@@ -184,7 +185,7 @@ def metrics_that_decide_passing(suite: Suite) -> list[str]:
 def rule_on_scores(suite: Suite) -> Iterator[Ruling]:
     """A run that scored nothing must not pass."""
     ran = [case for case in suite.cases if case.status != "not_run"]
-    if not ran or suite.rules.has_assertions or has_suite_score(suite) or any(map(has_score, ran)):
+    if not ran or suite.rules.has_assertions or has_suite_score(suite) or any(map(is_checked, ran)):
         return
     rule = Rule("scores", "scores")
     if any(case.scores for case in ran):
@@ -194,8 +195,13 @@ def rule_on_scores(suite: Suite) -> Iterator[Ruling]:
         yield rule.undecided("no test with a metric ran", blocks=False)
 
 
-def has_score(case: CaseResult) -> bool:
-    return any(score.value is not None for score in case.scores.values())
+def is_checked(case: CaseResult) -> bool:
+    has_score = any(score.value is not None for score in case.scores.values())
+    return has_score or is_checked_for_phrases(case)
+
+
+def is_checked_for_phrases(case: CaseResult) -> bool:
+    return case.has_phrases and case.answer is not None
 
 
 def has_suite_score(suite: Suite) -> bool:

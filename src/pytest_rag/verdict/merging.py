@@ -88,6 +88,7 @@ def _must_match(suite: Suite) -> dict[str, object]:
     return {
         "the benchmark": (suite.benchmark.name, suite.benchmark.version, suite.benchmark.split),
         "the cases": [(case.id, case.row_hash, case.must_pass) for case in suite.cases],
+        "the phrases": [(case.must_contain, case.must_not_contain) for case in suite.cases],
         "the data": suite.benchmark.fingerprint,
         "the system": suite.system,
         **{f"the rules ({name})": value for name, value in suite.rules},

@@ -1,5 +1,6 @@
 """What a reader should know before trusting a verdict."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pytest_rag.base.text import plural
@@ -26,6 +27,7 @@ def notices(
     for threshold in suite.rules.thresholds:
         if not any(threshold.metric in case.scores for case in suite.cases):
             yield f"The threshold {threshold} was not checked: no case was measured on it."
+    yield from _withheld(suite)
     if rerun := sum(case.reruns > 0 for case in suite.cases):
         yield (
             f"Another plugin reran {plural(rerun, 'case')}. Rerunning only the failures makes "
@@ -36,6 +38,23 @@ def notices(
         yield ONE_REPEAT
     if baseline is not None:
         yield from _about_the_baseline(suite, baseline, suites_in_run)
+
+
+def _withheld(suite: Suite) -> Iterator[str]:
+    counts = Counter(name for case in suite.cases for name in case.withheld)
+    inputs = {name for case in suite.cases for name in case.inputs} if counts else set()
+    columns = [name for name in counts if name != "history" and name not in inputs]
+    for name, count in counts.items():
+        if name not in columns:
+            yield (
+                f"The system takes no `{name}`, so {plural(count, 'case was', 'cases were')} "
+                f"asked without it. Add a parameter `{name}` to its `answer` and `retrieve`."
+            )
+    if columns:
+        yield (
+            f"The system has a parameter for {' and '.join(map(repr, columns))}, but a column is "
+            f"passed only if you name it: --rag-inputs={','.join([*sorted(inputs), *columns])}."
+        )
 
 
 def _too_few_cases(gate: Gate, suite: Suite) -> Iterator[str]:

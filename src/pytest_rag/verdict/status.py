@@ -68,6 +68,8 @@ class Excuses:
 
     def cover(self, case: CaseResult) -> bool:
         """Whether all that went wrong in a case has its excuse."""
+        if case.violations:
+            return False
         if case.status == "errored":
             # The scores of a system that gave no response miss as a matter of course.
             own_miss = bool(case.missed) and case.error_kind != "system"
@@ -101,12 +103,16 @@ def with_status(
         and not reaches(score.value, rule.bound, suite.metrics[rule.metric].higher_is_better)
     ]
     if status not in ("errored", "failed"):
-        status = "missed" if missed else "passed"
+        status = "failed" if case.violations else "missed" if missed else "passed"
     case = updated(
         case, {"status": status, "missed": missed, "error": error, "error_kind": error_kind}
     )
     excused = excuses is not None and excuses.cover(case)
     return case if excused == case.excused else updated(case, {"excused": excused})
+
+
+def has_case_rules(suite: Suite) -> bool:
+    return bool(suite.rules.thresholds) or any(case.has_phrases for case in suite.cases)
 
 
 def fails(case: CaseResult) -> bool:

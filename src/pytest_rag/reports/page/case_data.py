@@ -98,6 +98,8 @@ def _row(entry: Entry, suite: int, cutter: _Cutter) -> dict[str, Any]:
         "excused": case.excused,
         "must pass": case.must_pass,
         "flaky": case.flaky,
+        "violation": case.violations,
+        "follow-up": case.history,
         "unanswerable": not case.answerable,
         "got worse": entry.dropped,
         "got better": change and change.drop < 0,
@@ -112,7 +114,7 @@ def _row(entry: Entry, suite: int, cutter: _Cutter) -> dict[str, Any]:
         question=cutter.text(case.question),
         expected=cutter.texts(case.expected),
         answer=cutter.text(case.answer),
-        error=cutter.text(case.error),
+        error=cutter.text(phrases.problem(case) or None),
         labels={label: value[:_LONGEST_NAME] for label, value in case.labels.items()},
         scores={name: score.value for name, score in case.scores.items()},
         oldScores=change and change.old_scores,
@@ -124,7 +126,13 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
     contexts = cutter.first(case.contexts)
     gold_ranks = set(case.gold_ranks.values())
     gold = cutter.first(list(phrases.gold_ranks(case)))
+    turns = cutter.first(case.history[::-1])[::-1]
     details = _present(
+        history=[[turn["role"], cutter.text(turn["content"], len(turns))] for turn in turns]
+        or None,
+        inputs=cutter.text(phrases.inputs(case) or None),
+        mustContain=cutter.texts(case.must_contain) or None,
+        mustNotContain=cutter.texts(case.must_not_contain) or None,
         contexts=[
             _present(
                 text=cutter.text(context.text, among=len(contexts)),

@@ -16,7 +16,9 @@ function openCase(row, neighbours) {
     element("h2", { id: "case-title", dir: "auto" }, row.question),
     chips(row),
     row.cause && element("p", {}, element("b", {}, `Cause: ${row.cause}`), `, as ${index.causes[row.cause]}.`),
-    section("Error", row.error && element("pre", { class: "error", dir: "auto" }, row.error)),
+    section("Before the question", details.history && facts(details.history)),
+    section("Inputs", details.inputs && element("pre", {}, details.inputs)),
+    section(row.flags.includes("violation") ? "Violation" : "Error", row.error && element("pre", { class: "error", dir: "auto" }, row.error)),
     section("Answer", ...answers(row, details)),
     section("Scores", scoreTable(row, details)),
     section("Gold evidence", goldEvidence(details)),
@@ -85,6 +87,8 @@ function answers(row, details) {
       row.oldScores ? "New answer" : "Answer",
       nearest ? marked(row.answer, unsharedSpans(nearest.other), "ins") : spelt(row.answer),
     ],
+    ["Must contain", lines(details.mustContain ?? [])],
+    ["Must not contain", lines(details.mustNotContain ?? [])],
     ["Old answer", row.oldScores && spelt(details.oldAnswer)],
   ]);
   const legend = element("small", { class: "line" }, "Marked: words ");
