@@ -25,6 +25,14 @@ def test_a_spreadsheet_with_a_committed_baseline(project):
     assert saved.read_text(encoding="utf-8") == committed.read_text(encoding="utf-8")
 
 
+def test_a_streaming_chatbot(project, monkeypatch):
+    (run,) = readme_runs(project, "chatbot")
+    assert (run.verdict, run.suite["counts"]["passed"], run.suite["notices"]) == ("passed", 6, [])
+    monkeypatch.setenv("OPEN_DOORS", "1")
+    leak = project.run("--rag-gate=pass_rate>=0.5").agrees("failed")
+    assert 'must not contain "4711"' in leak.output
+
+
 def test_every_example_is_listed_and_run():
     folders = {path.parent.name for path in EXAMPLES.glob("*/README.md")}
     index = (EXAMPLES / "README.md").read_text(encoding="utf-8")
