@@ -6,6 +6,8 @@ import pytest
 from pydantic import BaseModel
 
 from pytest_rag import Context, Response
+from pytest_rag.model.case import Case
+from pytest_rag.systems.adapter import Needs, System
 from pytest_rag.systems.responses import UnknownShape, as_retrieved
 from support.asking import as_response, attempt
 from support.model_server import ANSWER, serving
@@ -95,6 +97,7 @@ class TestLangGraph:
             ("ainvoke", {}),
             ("invoke", {"version": "v2"}),
             ("stream", {}),
+            ("stream", {"subgraphs": True}),
             ("stream", {"stream_mode": "values"}),
             ("stream", {"stream_mode": "messages"}),
             ("astream", {"stream_mode": "messages"}),
@@ -107,6 +110,14 @@ class TestLangGraph:
         state = {"messages": [*EARLIER, *ASKED["messages"]]}
         response = understood(lambda _: getattr(agent, method)(state, **options))
         assert response == Response(ANSWER, FOUND, tokens=20)
+
+    def test_an_agents_events(self, agent):
+        response = understood(lambda _: agent.astream_events({"messages": ASKED["messages"]}))
+        assert (response.answer, response.tokens) == (ANSWER, 20)
+
+    def test_a_runnables_own_keywords_do_not_pass_for_a_history(self, agent):
+        case = Case(id="c", question="?", history=EARLIER)
+        assert System(agent.invoke, Needs()).withheld(case) == ["history"]
 
     def test_an_earlier_turn_is_never_the_answer(self):
         from langchain_core.messages import convert_to_messages
@@ -162,6 +173,22 @@ def test_a_llama_index_agent(url, how):
     response = without_scores(understood(ask))
     assert (response.answer, response.contexts) == (ANSWER, FOUND)
     assert response.tokens == (20 if how == "events" else 10)
+
+
+def test_a_llama_index_agent_that_fails_gives_no_half_answer():
+    from llama_index.core.agent.workflow import ReActAgent
+    from llama_index.core.llms import CompletionResponse, MockLLM
+
+    class Breaks(MockLLM):
+        def stream_complete(self, prompt, formatted=False, **_):
+            yield CompletionResponse(text="It", delta="It")
+            raise ConnectionError("cut off")
+
+    async def ask(question):
+        return ReActAgent(llm=Breaks()).run(question).stream_events()
+
+    with pytest.raises(ConnectionError, match="cut off"):
+        understood(ask)
 
 
 class TestHaystack:
@@ -268,7 +295,9 @@ class TestPydanticAI:
         provider = OpenAIProvider(base_url=url, api_key="none")
         return Agent(OpenAIChatModel("m", provider=provider), tools=[search])
 
-    @pytest.mark.parametrize("method", ["run", "run_sync", "run_stream_sync"])
+    @pytest.mark.parametrize(
+        "method", ["run", "run_sync", "run_stream", "run_stream_sync", "run_stream_events"]
+    )
     def test_a_run(self, agent, method):
         assert understood(getattr(agent, method)) == Response(ANSWER, FOUND, tokens=20)
 

@@ -78,6 +78,7 @@ def test_inputs_that_cannot_be_passed_are_rejected(chat):
         (lambda query, role, level="guest": [role, level], [None, "guest"]),
         (lambda query, topic="any", top=0: [topic, top], ["any", 3]),
         (lambda query, **named: sorted(named), ["history", "level", "role", "tenant"]),
+        (lambda query, topic: [topic], [3]),
         (lambda history: [history], ["q"]),
     ],
 )
@@ -87,16 +88,27 @@ def test_each_parameter_gets_what_it_names(retrieve, given):
     assert System(SimpleNamespace(retrieve=retrieve), needs).request(case)() == given
 
 
+def test_a_file_without_conversations_leaves_the_default_history():
+    def answer(question, history="default"):
+        return history
+
+    case = Case(id="c", question="q")
+    assert System(answer, Needs()).request(case)() == "default"
+    assert System(answer, Needs(has_history=True)).request(case)() == []
+
+
 def test_a_judge_sees_the_query_but_nobody_sees_a_secret(chat, monkeypatch):
-    chat.rows([{**row, "api_key": "open-sesame-1"} for row in ROWS])
-    quiz.conftest(chat, BOT.replace("tenant):", "tenant, api_key):"))
+    secrets = {"api_key": "open-sesame-1", "user": {"password": "open-sesame-2"}}
+    chat.rows([{**row, **secrets, "must_contain": "sauna"} for row in [*ROWS, {"question": "?"}]])
+    check = "tenant, api_key, user):\n        assert history, f'401 for {api_key}'"
+    quiz.conftest(chat, BOT.replace("tenant):", check))
     with JudgeServer(lambda request: {"reasoning": "", "correct": True}) as judge:
         monkeypatch.setenv("PYTEST_RAG_JUDGE_URL", judge.url)
-        arguments = ("--rag-judge=j", "--rag-metric=correctness", "--rag-save-baseline=b.json")
-        run = chat.run(BENCHMARK, "--rag-inputs=tenant,api_key", *arguments).agrees("passed")
+        arguments = ("--rag-judge=j", "--rag-metric=correctness")
+        run = chat.run(BENCHMARK, "--rag-inputs=tenant,api_key,user", *arguments).agrees("failed")
     assert "Upstairs." in judge.requests[0].text
     assert 'tenant = "south"' in judge.requests[2].text
-    written = [*chat.path.glob("rag-report/*.*"), chat.path / "b.json"]
+    written = [*chat.path.glob("rag-report/*.*"), chat.path / "junit.xml"]
     texts = [
         run.output,
         *(r.text for r in judge.requests),
@@ -176,6 +188,41 @@ def test_a_violation_in_one_repeat_is_shown_although_another_errors(project):
     quiz.prepare(project, 1, body, **FORBIDDEN)
     run = project.run(BENCHMARK, "--rag-repeats=4", "--rag-max-errors=1").agrees("failed")
     assert (run.cases["c0"]["answer"], run.cases["c0"]["excused"]) == ("a0 4711", False)
+
+
+@pytest.mark.parametrize(
+    ("ending", "flag"),
+    [
+        ("raise OSError", "--rag-max-errors=1"),
+        ("raise OSError", "--rag-retries=1"),
+        ("yield Response('a0')", "--rag-resume"),
+    ],
+)
+def test_a_phrase_that_was_streamed_is_not_taken_back(project, ending, flag):
+    project.rows(quiz.rows(2, **FORBIDDEN))
+    source = f"""
+        def answer(question):
+            if question == "q 0" and not Path("said").exists():
+                Path("said").touch()
+                yield from ("It is 47", "11.")
+                {ending}
+            else:
+                yield "a1"
+        @pytest.fixture
+        def rag_system(): return answer
+    """
+    quiz.conftest(project, source)
+    assert (
+        '"4711", and did while it was streamed'
+        in project.run(BENCHMARK, flag).agrees("failed").output
+    )
+
+
+def test_a_test_cannot_skip_a_violation_that_it_has_seen(project):
+    quiz.prepare(project, 2, LEAKS, **FORBIDDEN)
+    source = "import pytest\n@pytest.mark.rag\ndef test_it(rag_result):\n"
+    project.write("test_it.py", source + "    if 'code' in rag_result.answer: pytest.skip()")
+    project.run(BENCHMARK).agrees("failed")
 
 
 def test_a_violation_counts_when_a_case_is_asked_again(project):

@@ -45,6 +45,15 @@ def kinds(pieces):
         ["It is ", "Paris.", {"answer": "It is Paris.", "contexts": [FOUND]}],
         [{"text": "in France", "doc_id": "d7"}, {"answer": "It is "}, {"answer": "Paris."}],
         ["It", "It is", "It is Paris.", FOUND],
+        ["It", "It i", "It is ", "Paris.", FOUND],
+        ["It", "It is Paris.", FOUND],
+        [{"answer": "It is "}, {"answer": "Paris."}, {"answer": "It is Paris.\n"}, FOUND],
+        [FOUND, *({"role": "assistant", "content": text} for text in ("It is ", "Paris."))],
+        [FOUND, *({"question": "?", "answer": text} for text in ("It is ", "Paris."))],
+        [
+            {"find": {"docs": ["other", FOUND]}},
+            {"answer": {"docs": [FOUND], "answer": "It is Paris."}},
+        ],
     ],
     ids=str,
 )
@@ -52,7 +61,17 @@ def test_pieces_make_one_response(pieces):
     assert [attempt(ask).response for ask in kinds(lambda: pieces)] == [WHOLE] * 4
 
 
-@pytest.mark.parametrize("pieces", [["1", "1", "1"], ["1", "10"], ["ha", "ha", "ha!"], [" ", " a"]])
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["1", "1", "1"],
+        ["1", "10"],
+        ["ha", "ha", "ha!"],
+        [" ", " a"],
+        [" the", " theory"],
+        ["tok "] * 3,
+    ],
+)
 def test_tokens_that_repeat_are_still_joined(pieces):
     assert attempt(lambda question: iter(pieces)).response.answer == "".join(pieces)
 
@@ -72,6 +91,8 @@ def test_an_apis_own_json_is_read_as_its_sdks_objects_are(endpoint, stream):
     [
         ["It is", 7],
         ["It is", b"Paris"],
+        [("text", "It is")],
+        ["It is", {"type": "message_delta", "content": "Paris"}],
         ["It is", {"token": "Paris"}],
         [{"node": {"said": "Paris"}}],
     ],
@@ -86,6 +107,13 @@ def test_a_state_without_a_known_answer_is_an_error():
     document = SimpleNamespace(page_content="in France", metadata={})
     with pytest.raises(UnknownShape, match="'said'"):
         attempt(lambda question: {"question": question, "hits": [document], "said": "Paris"})
+
+
+@pytest.mark.parametrize("other", [{"contexs": ["a"]}, {"error": "timed out"}])
+def test_a_dict_that_repeats_the_question_loses_nothing_in_silence(other):
+    assert attempt(lambda q: {"question": q, "answer": "a", "tries": 2}).response == Response("a")
+    with pytest.raises(UnknownShape):
+        attempt(lambda question: {"question": question, "answer": "a", **other})
 
 
 def test_a_stream_that_breaks_is_not_half_an_answer():
@@ -130,9 +158,14 @@ def test_the_first_token_is_the_first_text(monkeypatch):
             now[0] += 1
             yield piece
 
+    def snapshots(question):
+        for text in ("It", "It is"):
+            now[0] += 1
+            yield Response(text)
+
     def whole(question):
         now[0] += 2
         return {"answer": "Paris"}
 
-    timed = [attempt(ask) for ask in (*kinds(pieces), whole)]
-    assert [(each.first_token, each.latency) for each in timed] == [(3, 5)] * 4 + [(2, 2)]
+    timed = [attempt(ask) for ask in (*kinds(pieces), snapshots, whole)]
+    assert [(each.first_token, each.latency) for each in timed] == [(3, 5)] * 4 + [(1, 2), (2, 2)]

@@ -79,6 +79,11 @@ class Redactor:
         result: T = _rewritten(value, self.name if names else str, masks)
         return result
 
+    def data(self, value: T) -> T:
+        """JSON data, masked as a response's metadata is."""
+        result: T = _rewritten(value, self.message, {"metadata": self.message})
+        return result
+
     def restored(self, stored: T, names: Iterable[str]) -> T:
         """A stored model, with these names back in the places where they were masked."""
         originals = {masked: name for name in names if (masked := self.name(name)) != name}

@@ -196,7 +196,7 @@ def _describe(error: Exception) -> str:
 
 
 def _query(value: object, notes: set[Remark]) -> Query:
-    if (query := query_in(value, None, (), notes)).question:
+    if (query := query_in(value, None, {}, notes)).question:
         return query
     raise ValueError("it is blank")
 

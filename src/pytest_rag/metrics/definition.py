@@ -30,6 +30,8 @@ class Attempt:
     is_reused: bool = False
     """An earlier run paid for it."""
     first_token: float | None = None
+    leaked: Sequence[str] = ()
+    """The forbidden phrases that were streamed, whether or not they are in the answer."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field, JsonValue
 
 from pytest_rag.base.credentials import is_secret_field
+from pytest_rag.base.redaction import Redactor
 from pytest_rag.model.base import Frozen, Text, digest
 
 Part = Literal["question", "answerable", "expected", "evidence", "relevant"]
@@ -37,15 +38,22 @@ class Query(NamedTuple):
         turns = [[turn["role"], " ".join(turn["content"].split())] for turn in self.history]
         return json.dumps([question, turns, self.inputs], sort_keys=True)
 
+    @property
+    def secrets(self) -> list[str]:
+        return [
+            v for name, v in self.inputs.items() if isinstance(v, str) and is_secret_field(name)
+        ]
+
     def __str__(self) -> str:
         """As a judge reads it."""
+        if self.is_bare:
+            return self.question
         lines = [f"Earlier, from the {turn['role']}: {turn['content']}" for turn in self.history]
         lines += [
             f"Asked with {name} = {json.dumps(value, ensure_ascii=False, sort_keys=True)}"
-            for name, value in sorted(self.inputs.items())
-            if not is_secret_field(name)
+            for name, value in sorted(Redactor().data(dict(self.inputs)).items())
         ]
-        return "\n".join([*lines, f"The question: {self.question}"]) if lines else self.question
+        return "\n".join([*lines, f"The question: {self.question}"])
 
 
 def generated_id(query: Query, occurrence: int = 1) -> str:

@@ -44,6 +44,8 @@ class Dataset:
     """The user's own file, if the cases come from one."""
     gold_columns: Sequence[str] = ()
     """That file's columns that were read as gold."""
+    given_columns: Mapping[str, str] = field(default_factory=dict)
+    """The --rag-columns that it was read with."""
     inputs: Sequence[str] = ()
     """The keywords under which the system gets some of its columns."""
     spare_columns: Sequence[str] = ()

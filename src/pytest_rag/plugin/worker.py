@@ -82,7 +82,7 @@ class Worker:
         runner = self._selection.runners[item.stash[TASK].plan]
         # A body that takes rag_system gets the one under test, which a setting may have named.
         item.funcargs["rag_system"] = runner.use(fixture, self._origin).target
-        if result.error and result.error_kind != "metric":
+        if result.violations or (result.error and result.error_kind != "metric"):
             _end_item(item, result, runner)
         try:
             yield
@@ -169,6 +169,7 @@ def _end_item(item: pytest.Function, result: CaseResult, runner: Runner) -> NoRe
     if result.error and not result.violations:
         message = printable(Redactor().message(result.error))
     else:
-        message = printable(Redactor().content(describe_miss(result, runner.plan.suite)))
+        shown = Redactor().masked(result, names=False)
+        message = printable(Redactor().content(describe_miss(shown, runner.plan.suite)))
     internals.set_failure_text(item, message)
     pytest.fail(message, pytrace=False)

@@ -141,6 +141,8 @@ def as_data(value: object) -> Any:
     except RecursionError:
         return BadCell(f"is too deep: {TOO_DEEP}")
     except ValueError:
+        # NumPy writes the objects of an array with no commas between them.
+        text = re.sub(r"\}\r?\n +\{", "}, {", text)
         data = _python_literal(text) if re.match(r"""[\[({\s]+["']""", text) else None
     if not isinstance(data, list | dict):
         return value

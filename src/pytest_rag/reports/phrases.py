@@ -209,11 +209,13 @@ def problem(case: CaseResult) -> str:
 
 
 def asked(case: CaseResult) -> list[tuple[str, str]]:
-    """The latest turn comes first in the history, since a line may be cut."""
-    turns = (f"{turn['role']}: {turn['content']}" for turn in reversed(case.history))
+    turns = [
+        clip(f"{turn['role']}: {turn['content']}", _LONGEST_TURN) for turn in case.history[-2:]
+    ]
+    earlier = [f"({plural(len(case.history) - 2, 'turn')})"] if case.history[:-2] else []
     facts = [
         ("question", case.question),
-        ("after", " ← ".join(clip(turn, _LONGEST_TURN) for turn in turns)),
+        ("history", " ".join(earlier + turns)),
         ("inputs", inputs(case)),
     ]
     return [(name, text) for name, text in facts if text]

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from pytest_rag.base import calls
 from pytest_rag.base.errors import describe_exception, original
+from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import well_formed
 from pytest_rag.metrics.definition import Attempt
+from pytest_rag.metrics.text.phrases import forbidden_in
 from pytest_rag.model.case import Case
 from pytest_rag.model.response import Response
 from pytest_rag.settings.values import Settings
@@ -37,6 +39,7 @@ _PACKAGE = Path(__file__).parent.parent
 class NoResponse:
     message: str
     exception: BaseException | None = None
+    leaked: Sequence[str] = ()
 
 
 class Asker:
@@ -47,20 +50,28 @@ class Asker:
     async def ask(
         self, system: System, case: Case, repeat: int, stop: threading.Event
     ) -> Attempt | NoResponse:
-        outcome = await self._try(system, case, repeat)
+        streamed: list[str] = []
+        outcome = await self._try(system, case, repeat, streamed)
         for retry in range(self._settings.retries):
             if isinstance(outcome, Attempt) or isinstance(outcome.exception, UnknownShape):
                 break
             pause = min(_FIRST_PAUSE * 2 ** min(retry, 10), _LONGEST_PAUSE)
             if await calls.call(partial(stop.wait, pause)):
                 break
-            outcome = await self._try(system, case, repeat)
-        return outcome
+            streamed.append("\n")
+            outcome = await self._try(system, case, repeat, streamed)
+        if isinstance(outcome, NoResponse) and (secrets := case.query.secrets):
+            outcome = replace(outcome, message=Redactor(secrets).message(outcome.message))
+        # A user would have seen it, although it was then taken back or the stream broke.
+        leaked = forbidden_in("".join(streamed), case) if case.must_not_contain else []
+        return replace(outcome, leaked=leaked) if leaked else outcome
 
-    async def _try(self, system: System, case: Case, repeat: int) -> Attempt | NoResponse:
+    async def _try(
+        self, system: System, case: Case, repeat: int, streamed: list[str]
+    ) -> Attempt | NoResponse:
         timeout, token = self._settings.timeout, current_call.set((case, repeat))
         try:
-            response, latency, first_token = await _receive(system, case, timeout)
+            response, latency, first_token = await _receive(system, case, timeout, streamed)
         except calls.Timeout:
             self.has_timed_out = True
             return NoResponse(f"The system gave no response within {timeout:g} s.")
@@ -77,26 +88,26 @@ class Asker:
 
 
 async def _receive(
-    system: System, case: Case, timeout: float | None
+    system: System, case: Case, timeout: float | None, streamed: list[str]
 ) -> tuple[Response, float, float]:
     """The response, the seconds until its end, and those until its first text."""
-    request = system.request(case)
+    request, read = system.request(case), partial(system.read, streamed=streamed)
     if not system.is_async:
-        request = partial(_call_and_read, request, system, timeout)
+        request = partial(_call_and_read, request, partial(read, timeout=timeout))
     returned, seconds = await calls.timed_call(request, timeout, _POOL)
     if isinstance(returned, str | Response):
-        returned = system.read(returned, None)
+        returned = read(returned, None)
     # An async call may give a stream, and reading it is part of the call.
     while not isinstance(returned, Received):
         left = timeout and max(timeout - seconds, _LEAST_TIME_TO_READ)
-        returned, more = await calls.timed_call(partial(system.read, returned, left), left, _POOL)
+        returned, more = await calls.timed_call(partial(read, returned, left), left, _POOL)
         seconds += more
     return returned.response, seconds, max(seconds - returned.since_first_text, 0.0)
 
 
-def _call_and_read(request: Callable[[], object], system: System, timeout: float | None) -> object:
+def _call_and_read(request: Callable[[], object], read: Callable[[object], object]) -> object:
     """In one call, since a lazy result such as a database cursor may be bound to its thread."""
-    return system.read(request(), timeout)
+    return read(request())
 
 
 def describe_raise(subject: str, error: BaseException) -> str:

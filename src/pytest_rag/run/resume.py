@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pytest_rag.base.redaction import TAG, Redactor
 from pytest_rag.metrics.definition import Attempt
+from pytest_rag.metrics.text.phrases import forbidden_in
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
 from pytest_rag.model.ranking import ranked
@@ -53,6 +54,8 @@ class SavedAttempts:
 
     def save(self, attempt: Attempt) -> None:
         redactor, response = Redactor(), attempt.response
+        if {*attempt.leaked} - {*forbidden_in(response.answer, attempt.case)}:
+            return  # The response alone would pass.
         if response.metadata:
             response = response.model_copy(update={"metadata": json_metadata(response)})
         masked = redactor.masked(redactor.tagged(response))

@@ -56,10 +56,13 @@ class CaseScorer:
         except Halt as error:
             problem = Problem("halt", str(error))
         quality = [name for name in scores if self._infos[name].family != "cost"]
+        answers = (
+            (each.response.answer if isinstance(each, Attempt) else None) for each in attempts
+        )
         violated = {
             repeat: found
-            for repeat, each in enumerate(attempts)
-            if isinstance(each, Attempt) and (found := violations(task.case, each.response.answer))
+            for repeat, answer in enumerate(answers)
+            if (found := violations(task.case, answer, attempts[repeat].leaked))
         }
         fields: dict[str, Any] = {
             "scores": scores,

@@ -21,6 +21,8 @@ DEFAULT_DEPTH = 10
 
 _CAN_BE_NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 _PASSED_BY_NAME = ("case_id", "history")
+_FRAMEWORKS = ("langchain", "langgraph", "llama_index")
+"""Their methods take any keyword, and ignore it."""
 _A_DEPTH = ("n", "top_k", "top_n", "limit", "depth", "count", "size")
 
 
@@ -30,6 +32,7 @@ class Needs:
 
     answer: bool = True
     depth: int | None = None
+    has_history: bool = False
     inputs: Sequence[str] = ()
     spare_columns: Sequence[str] = ()
 
@@ -40,6 +43,7 @@ class Needs:
             or any(metric.needs_answer for metric in metrics)
             or any(case.has_phrases for case in dataset.cases),
             depth=max((metric.depth for metric in metrics if metric.depth), default=None),
+            has_history=any(case.history for case in dataset.cases),
             inputs=dataset.inputs,
             spare_columns=dataset.spare_columns,
         )
@@ -60,6 +64,10 @@ class System:
         parameters = _parameters_after_the_question(self._ask)
         self._named = {n: p for n, p in parameters.items() if p.kind in _CAN_BE_NAMED}
         self._takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        self._takes_any &= not str(getattr(self._ask, "__module__", "")).startswith(_FRAMEWORKS)
+        self._always_passes_history = "history" in self._named and (
+            needs.has_history or self._named["history"].default is Parameter.empty
+        )
         self._inputs = [name for name in needs.inputs if self._takes(name)]
         spare = set(map(name_key, needs.spare_columns))
         others = [n for n in self._named if n not in ("k", *_PASSED_BY_NAME, *needs.inputs)]
@@ -87,7 +95,7 @@ class System:
     def request(self, case: Case) -> Callable[[], Any]:
         """The call that asks the case, with nothing of its gold."""
         named: dict[str, Any] = {}
-        if "history" in self._named or (case.history and self._takes_any):
+        if self._always_passes_history or (case.history and self._takes("history")):
             named["history"] = list(map(dict, case.history))
         for name in self._inputs:
             has_default = name in self._named and self._named[name].default is not Parameter.empty
@@ -101,18 +109,23 @@ class System:
         offered = [*["history"] * bool(case.history), *case.inputs]
         return [*(name for name in offered if not self._takes(name)), *self._unpassed]
 
-    def read(self, returned: object, timeout: float | None) -> Received | Awaitable[Any]:
+    def read(
+        self, returned: object, timeout: float | None, streamed: list[str]
+    ) -> Received | Awaitable[Any]:
         """An awaitable gives what is to be read next."""
         if inspect.isawaitable(returned):
             return returned
-        return read_retrieved(returned) if self.retrieves_only else read_answer(returned, timeout)
+        if self.retrieves_only:
+            return read_retrieved(returned)
+        return read_answer(returned, timeout, streamed)
 
     def _takes(self, name: str) -> bool:
         return self._takes_any or name in self._named
 
     def _place_depth(self, parameters: Mapping[str, Parameter], depth: int) -> None:
         """`retrieve` may call it anything: it is the first parameter with no other meaning."""
-        taken = {*_PASSED_BY_NAME, *self._inputs, *(set(self._unpassed) - set(_A_DEPTH))}
+        optional = (n for n in self._unpassed if parameters[n].default is not Parameter.empty)
+        taken = {*_PASSED_BY_NAME, *self._inputs, *(n for n in optional if n not in _A_DEPTH)}
         for place, each in enumerate(parameters.values()):
             if each.kind < Parameter.KEYWORD_ONLY and each.name not in taken:
                 if not place:

@@ -11,7 +11,7 @@ from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.golden.cases import input_in
 from pytest_rag.benchmarks.golden.conversations import looks_like_turns, query_in, turns_in
 from pytest_rag.benchmarks.golden.names import role_of
-from pytest_rag.benchmarks.golden.nested import flatten
+from pytest_rag.benchmarks.golden.nested import flatten, lifted_name
 from pytest_rag.model.case import Case, Query
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.response import Response
@@ -41,11 +41,16 @@ def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     findings = Findings(path.name, notices)
     records = read_recording(path, dataset, findings)
     is_golden = dataset.golden_file is not None and path.samefile(dataset.golden_file)
+    gold = list(dataset.gold_columns)
     if is_golden:
-        records = _flat(records, path)
+        # Where the file has no such column of its own, that name is the gold's too.
+        gold += {lifted_name(name) or name for name in gold} - {
+            n for r in records for n in r.fields
+        }
+        records = _flat(records, path, dataset)
     names = list(dict.fromkeys(name for record in records for name in record.fields))
     if is_golden:
-        names = _without_gold(names, dataset.gold_columns, findings)
+        names = _without_gold(names, gold, findings)
     inputs = _recorded_inputs(records, dataset)
     entries = _read_entries(records, names, inputs, dataset.cases, findings)
     findings.raise_problems()
@@ -66,11 +71,16 @@ def recorded_system(path: Path, dataset: Dataset, notices: list[str]) -> object:
     return RecordedSystem(path.name, shown)
 
 
-def _flat(records: list[Record], path: Path) -> list[Record]:
+def _flat(records: list[Record], path: Path, dataset: Dataset) -> list[Record]:
     """As the golden set's reader sees them, which has given the notices."""
     metadata = {place: fields.get("metadata") for place, fields in records}
-    flat = flatten(records, {}, Findings(path.name), path.parent)
-    return [Record(place, {"metadata": metadata[place], **fields}) for place, fields in flat]
+    given = dataset.given_columns
+    asked = [role for role in given if role in ("id", "question", "history", *dataset.inputs)]
+    flat = []
+    for place, fields in flatten(records, given, Findings(path.name), path.parent, dataset.inputs):
+        plain = {role: fields.pop(given[role]) for role in asked if given[role] in fields}
+        flat.append(Record(place, {"metadata": metadata[place], **fields, **plain}))
+    return flat
 
 
 def _recorded_inputs(records: list[Record], dataset: Dataset) -> list[str]:
@@ -88,7 +98,7 @@ def _with_inputs(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _query_of(fields: dict[str, Any], cells: dict[str, Any], inputs: list[str]) -> Query:
     question = cells.get("question")
-    query = query_in(question, cells.get("history"), fields.values(), set())
+    query = query_in(question, cells.get("history"), fields, set())
     if "history" in cells and question is None and "id" in cells:
         query = Query("", turns_in(cells["history"], set()))
     by_key = {name_key(name): cell for name, cell in _with_inputs(fields).items()} if inputs else {}

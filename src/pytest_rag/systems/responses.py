@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -22,8 +21,8 @@ _TOKEN_COUNTS = (
     *("input_tokens", "output_tokens", "prompt_tokens", "completion_tokens"),
     *("cache_creation_input_tokens", "cache_read_input_tokens"),
 )
-_LONGEST_TOKEN = 3
-"""Of two pieces such as 1 and 10, the second may just happen to begin with the first."""
+_LISTS = ("contexts", "citations")
+_MOST_SPACES = 8
 
 
 class UnknownShape(Exception):
@@ -39,56 +38,67 @@ class Usage(NamedTuple):
     is_increment: bool = False
 
 
-Part = str | Response | Usage
+class State(NamedTuple):
+    """The fields of a state, whose lists take the place of an earlier state's."""
+
+    response: Response
+
+
+Part = str | Response | State | Usage
 """A str goes on the end of the answer, and a Response's answer takes the place of all before."""
 
 
 class Gatherer:
-    """Puts one response together."""
+    """Puts one response together. `streamed` gets every str, even one that is later replaced."""
 
-    def __init__(self) -> None:
+    def __init__(self, streamed: list[str]) -> None:
         self.first_text_at: float | None = None
-        self.texts: list[str] = []
-        self._is_streamed = False
-        self._fields: dict[str, Any] = {"contexts": [], "citations": [], "metadata": {}}
-        self._seen: set[object] = set()
+        self._streamed = streamed
+        self._texts: list[str] = []
+        self._length = 0
+        self._has_strs = False
+        self._fields: dict[str, Any] = {"metadata": {}}
+        self._of_state: dict[str, list[Any]] = {name: [] for name in _LISTS}
+        self._added: dict[str, dict[Any, None]] = {name: {} for name in _LISTS}
         self._usages: dict[object, dict[str, int]] = {}
 
     def add(self, parts: Iterable[Part]) -> None:
         for part in parts:
             if isinstance(part, Usage):
                 self._add_usage(part)
+            elif isinstance(part, State):
+                self._of_state |= {n: own for n in _LISTS if (own := getattr(part.response, n))}
+                self._add_fields(part.response)
             elif isinstance(part, Response):
+                for name in _LISTS:
+                    self._added[name] |= dict.fromkeys(getattr(part, name))
                 self._add_fields(part)
             elif part:
-                self.texts.append(part)
-                if not self._is_streamed and part.strip():
-                    self.first_text_at, self._is_streamed = time.perf_counter(), True
+                self._streamed.append(part)
+                self._texts.append(part)
+                self._length += len(part)
+                if not self._has_strs and part.strip():
+                    self.first_text_at, self._has_strs = time.perf_counter(), True
+
+    def has_said(self, text: str) -> bool:
+        """Whether it is the whole answer so far."""
+        if abs(len(text) - self._length) > _MOST_SPACES or not text.strip():
+            return False
+        return text.strip() == "".join(self._texts).strip()
 
     def response(self) -> Response:
         totals = [each.get("total_tokens") or sum(each.values()) for each in self._usages.values()]
-        return validated(
-            **{"answer": self._answer(), "tokens": sum(totals) or None, **self._fields}
-        )
-
-    def _answer(self) -> str:
-        """Some streams, such as pydantic-ai's, give the whole text so far in every piece."""
-        texts = self.texts
-        if not all(later.startswith(earlier) for earlier, later in pairwise(texts)):
-            return "".join(texts)
-        steps = len(set(map(len, texts)))
-        grows = steps > 2 or (steps == 2 and len(texts[0]) > _LONGEST_TOKEN)
-        return texts[-1] if grows else "".join(texts)
+        fields = {"answer": _joined(self._texts), "tokens": sum(totals) or None, **self._fields}
+        for name, own in self._of_state.items():
+            known = set(own)
+            fields[name] = own + [each for each in self._added[name] if each not in known]
+        return validated(**fields)
 
     def _add_fields(self, part: Response) -> None:
         if part.answer:
-            self.texts = [part.answer]
-            if not self._is_streamed:
-                self.first_text_at = time.perf_counter()
-        for name in ("contexts", "citations"):
-            new = [each for each in getattr(part, name) if each not in self._seen]
-            self._seen.update(new)
-            self._fields[name] += new
+            goes_on = self._has_strs or (self._texts and part.answer.startswith(self._texts[0]))
+            self.first_text_at = self.first_text_at if goes_on else time.perf_counter()
+            self._texts, self._length = [part.answer], len(part.answer)
         self._fields["metadata"] |= part.metadata
         for name in ("abstained", "tokens", "cost"):
             if (value := getattr(part, name)) is not None:
@@ -101,6 +111,23 @@ class Gatherer:
             so_far = self._usages.setdefault(call, {})
             for name, count in known.items():
                 so_far[name] = count + (so_far.get(name, 0) if usage.is_increment else 0)
+
+
+def _joined(texts: list[str]) -> str:
+    """Some streams, such as pydantic-ai's, give the whole text so far in every piece."""
+    runs: list[list[str]] = []
+    for text in texts:
+        if runs and runs[-1][0].strip() and text.startswith(runs[-1][-1]):
+            runs[-1].append(text)
+        else:
+            runs.append([text])
+
+    def grows(run: list[str]) -> bool:
+        # Of two tokens such as 1 and 10, the second may just happen to begin with the first.
+        steps, rest = len(set(map(len, run))), run[-1][len(run[0]) :]
+        return steps > 2 or (len(runs) == 1 and " " in rest)
+
+    return "".join(run[-1] if grows(run) else "".join(run) for run in runs)
 
 
 def field(value: Any, *path: str) -> Any:

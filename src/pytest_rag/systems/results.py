@@ -9,13 +9,13 @@ from pydantic_core import to_jsonable_python
 
 from pytest_rag.base.text import one_line
 from pytest_rag.model.response import Response
-from pytest_rag.systems.responses import SHAPES, Part, UnknownShape, Usage, field, validated
+from pytest_rag.systems.responses import SHAPES, Part, State, UnknownShape, Usage, field, validated
 
-ANSWERS = ("answer", "result", "generation", "response", "reply", "output", "final_answer")
+ANSWERS = ("answer", "final_answer", "generation", "response", "reply", "result", "output")
 _CONTEXTS = ("contexts", "source_documents", "context", "documents", "docs", "passages")
-_ECHOES = ("input", "query", "question", "chat_history", "history")
+ECHOES = ("input", "query", "question", "chat_history", "history")
 _PIPELINE_OUTPUTS = ("messages", "replies", "answers")
-_KNOWN = {*Response.model_fields, *_ECHOES, "result", "source_documents", "context"}
+KNOWN_KEYS = {*Response.model_fields, *ANSWERS, *_CONTEXTS, *ECHOES}
 _THOUGHTS = ("reasoning", "rationale")
 
 
@@ -28,7 +28,7 @@ def parts_of(result: Any) -> Iterator[Part]:
         yield from _chat_completion(result)
     elif field(result, "object") == "response":
         yield from openai_response(result)
-    elif _is_message(result):
+    elif is_message(result):
         yield from _messages([result])
     elif isinstance(result, Mapping):
         yield from _mapping(result)
@@ -96,7 +96,7 @@ def _chat_completion(completion: Any) -> Iterator[Part]:
         yield from _messages([field(choice, "message") or {"content": field(choice, "text")}])
 
 
-def _is_message(value: Any) -> bool:
+def is_message(value: Any) -> bool:
     has_content = hasattr(value, "content") or hasattr(value, "texts")
     if isinstance(value, Mapping):
         has_content = "content" in value and "answer" not in value
@@ -110,6 +110,7 @@ def _role(message: Any) -> str:
 
 def _messages(messages: Sequence[Any]) -> Iterator[Part]:
     """Of a conversation, only what follows the user's last turn is the response."""
+    messages = [{"role": m[0], "content": m[1]} if isinstance(m, tuple) else m for m in messages]
     start = max((n for n, m in enumerate(messages, 1) if _role(m) in ("user", "human")), default=0)
     for message in messages[start:]:
         usage = field(message, "usage_metadata") or field(message, "usage")
@@ -131,25 +132,32 @@ def _messages(messages: Sequence[Any]) -> Iterator[Part]:
 def by_component(result: Mapping[Any, Any]) -> Mapping[Any, Any] | None:
     """The outputs of a pipeline's components or a graph's nodes as one, if that is what it is."""
     outputs = [each for each in result.values() if each is not None]
-    if result.keys() & _KNOWN or not all(isinstance(each, Mapping) for each in outputs):
+    if "metadata" in result or not outputs:
+        return None
+    if not all(isinstance(each, Mapping) and not is_message(each) for each in outputs):
         return None
     return {name: value for each in outputs for name, value in each.items()}
 
 
 def is_state(result: Mapping[Any, Any]) -> bool:
     """A state has keys of its own. In another dict, an unknown one may be a misspelled field."""
-    marks = result.keys() & {*_ECHOES, *_PIPELINE_OUTPUTS}
-    return bool(marks) or any(map(_are_documents, result.values()))
+    if result.keys() & set(_PIPELINE_OUTPUTS) or any(map(_are_documents, result.values())):
+        return True
+    lists = [name for name, value in result.items() if isinstance(value, list) and value]
+    loses_contexts = set(lists) - KNOWN_KEYS and not result.keys() & set(_CONTEXTS)
+    return bool(result.keys() & set(ECHOES)) and not (loses_contexts or result.get("error"))
 
 
 def _mapping(given: Mapping[Any, Any]) -> Iterator[Part]:
     result = by_component(given) or given
-    is_plain = result.keys() <= _KNOWN and result.keys() & {"answer", "result", *_CONTEXTS}
+    is_plain = result.keys() <= KNOWN_KEYS and result.keys() & {*ANSWERS, *_CONTEXTS}
     if not (is_plain or (is_state(result) and result.keys() & {*ANSWERS, *_PIPELINE_OUTPUTS})):
         raise UnknownShape(
             f"The system returned a dict with the keys {one_line(repr(list(given)), 200)}. "
             f"{SHAPES} Other keys belong in metadata."
         )
+    if result.get("__interrupt__"):
+        raise UnknownShape("The system's graph was interrupted. Resume it until it has an answer.")
     has_answer = result.get("abstained") or result.get("messages") or _answer_in(result) is not None
     if result.keys() & set(ANSWERS) and not has_answer:
         raise UnknownShape(f"The system returned None as its answer. {SHAPES}")
@@ -162,7 +170,9 @@ def _are_documents(value: Any) -> bool:
 
 
 def _answer_in(state: Mapping[Any, Any]) -> Any:
-    return next((state[name] for name in ANSWERS if state.get(name) is not None), None)
+    """Beside messages, a `result` is likelier to be that of a step."""
+    names = ANSWERS[:-2] if state.get("messages") else ANSWERS
+    return next((state[name] for name in names if state.get(name) is not None), None)
 
 
 def state_parts(state: Mapping[Any, Any]) -> Iterator[Part]:
@@ -171,16 +181,17 @@ def state_parts(state: Mapping[Any, Any]) -> Iterator[Part]:
     named = next((name for name in _CONTEXTS if state.get(name) is not None), None)
     contexts = state[named] if named else next(filter(_are_documents, state.values()), ())
     # A chain may have joined its documents for the prompt.
-    is_joined = named == "context" and isinstance(contexts, str) and is_state(state)
+    is_joined = named == "context" and isinstance(contexts, str)
     fields["contexts"] = [contexts] * bool(contexts) if is_joined else contexts
     fields.pop("answer", None)
-    yield validated(**fields)
+    yield State(validated(**fields))
     for best in (state.get("answers") or [])[:1]:
-        yield from parts_of(best) if isinstance(best, str) else _haystack_answer(best)
+        yield from _whole(best) if isinstance(best, str) else _haystack_answer(best)
     for reply in (state.get("replies") or [])[:1]:
         yield from _whole(reply)
         yield from (Usage(field(each, "usage")) for each in (state.get("meta") or [])[:1])
-    yield from _messages(state.get("messages") or [])
+    messages = state.get("messages") or []
+    yield from _messages(messages if isinstance(messages, list) else [messages])
     if (structured := state.get("structured_response")) is not None:
         yield _structured(structured)
     if (answer := _answer_in(state)) is not None:
@@ -188,7 +199,7 @@ def state_parts(state: Mapping[Any, Any]) -> Iterator[Part]:
 
 
 def _whole(answer: Any) -> Iterator[Part]:
-    if _is_message(answer):
+    if is_message(answer):
         return _messages([answer])
     return iter([validated(answer=answer)])
 
@@ -247,4 +258,6 @@ def _pydantic_ai_run(run: Any) -> Iterator[Part]:
             yield found_by_tool(part.content)
     # Before version 2, `usage` was a method.
     yield Usage(run.usage if hasattr(run.usage, "total_tokens") else run.usage())
-    yield _structured(field(run, "output") or "")
+    # A run that was streamed has its output one level down.
+    output = field(run, "output") if hasattr(run, "output") else field(run, "result", "output")
+    yield _structured("" if output is None else output)

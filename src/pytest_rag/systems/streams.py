@@ -1,37 +1,29 @@
 """Reads what a system returns to its end, and times the first text of a stream."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pytest_rag.base import calls
 from pytest_rag.base.text import one_line
-from pytest_rag.model.response import Context, Response
+from pytest_rag.model.response import Response
+from pytest_rag.systems.pieces import parts_of_piece
 from pytest_rag.systems.responses import (
     SHAPES,
     Gatherer,
     Part,
     UnknownShape,
-    Usage,
     as_retrieved,
     field,
-    validated,
 )
 from pytest_rag.systems.results import (
-    ANSWERS,
-    by_component,
-    cited_in,
-    found_by_tool,
-    is_state,
-    openai_response,
     parts_of,
-    state_parts,
-    text_of,
 )
 
 _LIBRARIES = ("openai", "anthropic", "llama_index", "workflows", "dspy", "pydantic_ai")
 _EVENTS = ("response.", "content_block_", "message_", "ping")
 """Their other events, and events of these types, say nothing that a response keeps."""
+_LONGEST_TOKEN = 3
 
 
 class Received(NamedTuple):
@@ -47,10 +39,13 @@ def read_retrieved(returned: Any) -> Received | Awaitable[Received]:
     return gathered() if isinstance(returned, AsyncIterator) else Received(as_retrieved(returned))
 
 
-def read_answer(returned: Any, timeout: float | None) -> Received | Awaitable[Received]:
+def read_answer(
+    returned: Any, timeout: float | None, streamed: list[str]
+) -> Received | Awaitable[Received]:
+    """`streamed` gets the text as it comes, so it outlasts a stream that breaks."""
     if isinstance(returned, str | Response):
         return Received(returned if isinstance(returned, Response) else Response(returned))
-    reader, pieces = _Reader(timeout), _pieces_of(returned)
+    reader, pieces = _Reader(timeout, streamed), _pieces_of(returned)
     # An object that holds a stream has the rest of the response once that has ended.
     rest = () if pieces is returned or _is_manager(returned) else parts_of(returned)
 
@@ -75,30 +70,33 @@ def read_answer(returned: Any, timeout: float | None) -> Received | Awaitable[Re
 
 
 class _Reader:
-    def __init__(self, timeout: float | None) -> None:
+    def __init__(self, timeout: float | None, streamed: list[str]) -> None:
         self._deadline = timeout and time.perf_counter() + timeout
-        self._gatherer = Gatherer()
+        self._gatherer = Gatherer(streamed)
         self._unread: object = None
-        self._repeats_text = False
+        """The last piece that may have held an answer that we missed."""
+        self._previous: object = None
 
     def add(self, piece: Any) -> None:
         # Or a thread that was given up on would read an endless stream for ever.
         if self._deadline and time.perf_counter() > self._deadline:
             raise calls.Timeout
-        if isinstance(piece, Mapping) and self._is_all_so_far(piece.get("answer")):
-            piece = {**piece, "answer": ""}
-        self._repeats_text |= isinstance(piece, str)
-        if isinstance(piece, Mapping) and not piece.keys() <= Response.model_fields.keys():
+        previous, self._previous = self._previous, piece
+        if isinstance(piece, Mapping | tuple) and not isinstance(field(piece, "answer"), str):
             self._unread = piece
+        elif type(piece) is dict and self._gatherer.has_said(answer := piece["answer"]):
+            # A last dict may repeat the whole answer, but so may the second token of 11.
+            is_token = field(previous, "answer") == answer and len(answer) <= _LONGEST_TOKEN
+            piece = piece if is_token else {**piece, "answer": ""}
         try:
-            self._gatherer.add(_parts_of_piece(piece))
+            self._gatherer.add(parts_of_piece(piece))
         except UnknownShape:
-            is_event = str(field(piece, "type")).startswith(_EVENTS)
+            is_event = str(field(piece, "type")).startswith(_EVENTS) and not field(piece, "content")
             if not (is_event or type(piece).__module__.partition(".")[0] in _LIBRARIES):
                 raise
             self._unread = piece
 
-    def end(self, rest: Any) -> Received:
+    def end(self, rest: Iterable[Part]) -> Received:
         first = self._gatherer.first_text_at
         self._gatherer.add(rest)
         response = self._gatherer.response()
@@ -109,14 +107,9 @@ class _Reader:
             )
         return Received(response, time.perf_counter() - first if first else 0.0)
 
-    def _is_all_so_far(self, answer: object) -> bool:
-        """A dict that ends a stream of strs may repeat them. A chain's dicts add up."""
-        texts = self._gatherer.texts
-        return self._repeats_text and isinstance(answer, str) and answer == "".join(texts)
-
 
 def _is_manager(returned: Any) -> bool:
-    return type(returned).__name__.endswith("StreamManager")
+    return type(returned).__name__.endswith(("Manager", "EventsContext"))
 
 
 def _pieces_of(returned: Any) -> Any:
@@ -145,100 +138,7 @@ def _within(manager: Any) -> Iterator[Any]:
 
 async def _within_async(manager: Any) -> AsyncIterator[Any]:
     async with manager as stream:
-        async for piece in stream:
+        is_run = hasattr(stream, "new_messages") and hasattr(stream, "stream_text")
+        async for piece in _pieces_of(stream) if is_run else stream:
             yield piece
-
-
-def _parts_of_piece(piece: Any) -> Iterator[Part]:
-    if piece is None or isinstance(piece, str):
-        yield piece or ""
-    elif isinstance(piece, tuple) and len(piece) == 2 and isinstance(piece[1], Mapping):
-        # LangGraph pairs a message with its metadata, or a mode's name with what it gives.
-        yield from _parts_of_piece(piece[isinstance(piece[0], str)])
-    elif isinstance(piece, list | tuple):
-        is_mode = len(piece) == 2 and piece[0] == "messages"
-        yield from _parts_of_piece(piece[1]) if is_mode else [validated(contexts=piece)]
-    elif _is_context(piece):
-        yield validated(contexts=[piece])
-    elif (choices := field(piece, "choices")) is not None:
-        yield from _chat_chunk(piece, choices)
-    elif isinstance(piece, Mapping) and piece.keys() >= {"type", "ns", "data"}:
-        yield from _parts_of_piece(piece["data"])
-    elif field(piece, "type") == "tool" and not isinstance(piece, Mapping):
-        yield found_by_tool(piece.artifact or text_of(piece))
-    elif hasattr(piece, "tool_call_chunks") or hasattr(piece, "component_info"):
-        yield text_of(piece)
-        yield Usage(field(piece, "usage_metadata"), field(piece, "id"), is_increment=True)
-        yield Usage(field(piece, "meta", "usage"), object())
-    elif isinstance(piece, Mapping) and "type" not in piece:
-        yield from _dict_piece(piece)
-    else:
-        yield from _event(piece)
-
-
-def _is_context(piece: Any) -> bool:
-    if isinstance(piece, Mapping):
-        return "doc_id" in piece or "page_content" in piece
-    marks = ("page_content", "get_content", "sparse_embedding")
-    return isinstance(piece, Context) or any(hasattr(piece, name) for name in marks)
-
-
-def _chat_chunk(chunk: Any, choices: Any) -> Iterator[Part]:
-    if choices and field(choices[0], "message"):
-        yield from parts_of(chunk)
-        return
-    yield Usage(field(chunk, "usage"), field(chunk, "id"))
-    for choice in choices:
-        if not field(choice, "index"):
-            yield field(choice, "delta", "content") or field(choice, "text") or ""
-            if refusal := field(choice, "delta", "refusal"):
-                yield from (refusal, Response(abstained=True))
-
-
-def _dict_piece(piece: Mapping[Any, Any]) -> Iterator[Part]:
-    """A graph streams its state or each node's update, and a chain its dict a key at a time."""
-    if (update := by_component(piece)) is not None:
-        yield from state_parts(update)
-        return
-    is_whole = is_state(piece) and len(piece) > 1
-    if not is_whole and (name := next((n for n in ANSWERS if piece.get(n) is not None), None)):
-        yield from _parts_of_piece(piece[name])
-        piece = {**piece, name: ""}
-    if is_state(piece) or type(piece) is not dict or piece.keys() <= Response.model_fields.keys():
-        yield from state_parts(piece)
-    else:
-        yield from parts_of(piece)
-
-
-def _event(event: Any) -> Iterator[Part]:
-    kind = field(event, "type") or field(event, "event_kind")
-    if kind in ("response.output_text.delta", "response.refusal.delta"):
-        yield field(event, "delta")
-    elif kind in ("response.completed", "response.incomplete", "response.failed"):
-        yield from openai_response(field(event, "response"))
-    elif kind == "error":
-        raise RuntimeError(field(event, "error", "message") or field(event, "message"))
-    elif kind == "chunk" and field(event, "chunk", "choices") is not None:
-        yield from _parts_of_piece(field(event, "chunk"))
-    elif kind == "message_start":
-        yield Usage(field(event, "message", "usage"), object())
-    elif kind == "message_delta":
-        yield Usage(field(event, "usage"))
-    elif kind == "content_block_delta":
-        yield field(event, "delta", "text") or ""
-        yield cited_in([field(event, "delta", "citation")])
-    elif kind == "part_start" and event.part.part_kind == "text":
-        yield event.part.content
-    elif kind == "part_delta" and event.delta.part_delta_kind == "text":
-        yield event.delta.content_delta
-    elif kind == "agent_run_result":
-        yield from parts_of(event.result)
-    elif hasattr(event, "signature_field_name"):
-        yield event.chunk if event.signature_field_name != "reasoning" else ""
-    elif hasattr(event, "tool_output"):
-        yield found_by_tool(event.tool_output.raw_output)
-    elif kind is None and isinstance(field(event, "delta"), str):
-        yield event.delta
-        yield Usage(field(event, "raw", "usage"), field(event, "raw", "id"))
-    else:
-        yield from parts_of(event)
+    yield stream if is_run else None

@@ -31,6 +31,11 @@ SHAPES = {
     "deepeval": [{"input": HI, "actual_output": HELLO}],
     "promptfoo": [{"user": HI}, {"assistant": HELLO}],
     "promptflow": [{"inputs": {"chat_input": HI}, "outputs": {"context": "c", "answer": HELLO}}],
+    "own names": [{"user": HI, "bot_response": HELLO}],
+    "two fields": [
+        {"inputs": {"id": "7", "chat_input": HI}, "outputs": {"x": "", "chat_output": HELLO}}
+    ],
+    "one line": f"User: {HI} Assistant: {HELLO}",
     "wrapped": {"messages": TURNS},
     "typed": f"User: {HI}\r\nBot:  {HELLO}\n",
     "typed list": [f"Customer: {HI}", f"Agent: {HELLO}"],
@@ -73,6 +78,35 @@ def test_the_last_user_turn_is_asked_and_nothing_after_it_is_shown(row):
     assert (case.question, case.history) == (COST, TURNS)
 
 
+@pytest.mark.parametrize(
+    ("name", "answer", "asked", "said"),
+    [
+        ("messages", "9", COST, "Nine euros."),
+        ("history", '["9", "nine"]', COST, "It is Nine euros."),
+        ("history", {"text": ["9"]}, f"Be brief. {COST}", "9 euros."),
+    ],
+)
+def test_a_log_of_the_whole_conversation_is_cut_before_the_question(name, answer, asked, said):
+    log = [[HI, HELLO], [asked, said], ["Thanks.", "You are welcome."]]
+    read = dataset({"question": COST, "answer": answer, name: log})
+    assert read.cases[0].history == TURNS
+    assert "is cut before them" in notices(read)
+
+
+@pytest.mark.parametrize(("columns", "history"), [({}, TURNS), ({"history": "none"}, [])])
+def test_a_path_to_the_last_turn_keeps_the_others(columns, history):
+    columns = {"question": "input[-1].content", **columns}
+    read = dataset({"input": [*TURNS, ASKED], "answer": "9"}, columns=columns)
+    assert (read.cases[0].history, read.notices) == (history, [])
+
+
+def test_choices_in_a_turn_are_no_speakers_and_numpy_needs_no_commas():
+    (case,) = dataset({"question": "A", "history": "Assistant: Choose:\nA: this"}).cases
+    assert case.history == [{"role": "assistant", "content": "Choose:\nA: this"}]
+    cell = "[" + "\n ".join(map(repr, [*TURNS, ASKED])) + "]"
+    assert dataset({"user_input": cell}).cases[0].history == TURNS
+
+
 def test_a_question_that_is_asked_again_keeps_its_history():
     history = [ASKED, {"role": "assistant", "content": "What do you mean?"}]
     assert (
@@ -83,7 +117,7 @@ def test_a_question_that_is_asked_again_keeps_its_history():
 def test_a_last_turn_by_the_assistant_is_gold_only_on_request():
     row = {"messages": [ASKED, {"role": "assistant", "content": "9"}]}
     assert dataset(row).cases[0].expected == []
-    assert "--rag-columns question=messages,answer=messages" in notices(dataset(row))
+    assert "--rag-columns 'question=messages,answer=messages'" in notices(dataset(row))
     columns = {"question": "messages", "answer": "messages"}
     whole, open_ended = dataset(row, {"messages": [*TURNS, ASKED]}, columns=columns).cases
     assert (whole.expected, open_ended.expected) == (["9"], [])
@@ -107,7 +141,7 @@ def test_what_is_guessed_or_left_out_gets_a_notice(history, notice):
 @pytest.mark.parametrize(
     ("history", "cause"),
     [
-        ([{"speaker": "Alice", "text": HI}], "a turn by 'Alice'"),
+        ([{"speaker": "Alice", "text": HI}], "no known speaker.*Alice"),
         ([[HI, HELLO, HI]], "a turn of 3 parts"),
         ('[{"role": "user", "content": "Say "hi""}]', "quotes or commas are wrong"),
         ('[{"role": "user", "content": "cut off', "quotes or commas are wrong"),
@@ -189,6 +223,15 @@ GOLD = {
 def test_gold_is_never_an_input(name, columns):
     with pytest.raises(UsageError, match=f"the input {name} .*gold"):
         dataset(GOLD, inputs=[name], columns=columns)
+
+
+def test_a_field_that_a_path_reads_as_gold_is_neither_an_input_nor_a_response(project):
+    row = {"inputs": {"question": "Q?"}, "outputs": {"label": "a", "answer": "a"}}
+    with pytest.raises(UsageError, match="holds gold"):
+        dataset(row, inputs=["label"], columns={"answer": "outputs.label"})
+    project.rows([row])
+    files = ("--rag-benchmark=golden.jsonl", "--rag-answers=golden.jsonl")
+    project.run(*files, "--rag-columns=answer=outputs.answer").rejects("holds gold answers")
 
 
 def test_what_a_layout_reads_as_gold_is_never_an_input():

@@ -45,6 +45,20 @@ ROWS = {
         },
         PLAIN,
     ),
+    "langsmith run table": (
+        {"inputs.query": "Q?", "outputs.output": "x", "reference.output": "gold"},
+        PLAIN,
+    ),
+    "langfuse output": ({"input": "Q?", "expectedOutput": {"output": "gold"}}, PLAIN),
+    "distractors": (
+        {
+            "question": "Q?",
+            "answer": "gold",
+            "context": [{"text": None, "content": "proof"}, {"text": "x", "is_selected": 0}],
+            "source": None,
+        },
+        PROOF,
+    ),
     "langfuse": ({"input": {"question": "Q?"}, "expectedOutput": {"answer": "gold"}}, PLAIN),
     "mlflow": (
         {
@@ -109,7 +123,9 @@ def test_a_row_loads_alone_among_others_and_as_cells(tmp_path, tool):
     for name, content in files.items():
         read = loaded(saved(tmp_path, name, content))
         assert read.cases[0].model_dump(exclude_defaults=True, exclude={"id"}) == fields
-        assert [notice for notice in read.notices if "repeated" not in notice] == []
+        assert [
+            notice for notice in read.notices if not re.search("repeated|'context' is", notice)
+        ] == []
 
 
 def test_langfuse_mixes_texts_with_objects_and_archives_items():
@@ -123,9 +139,62 @@ def test_langfuse_mixes_texts_with_objects_and_archives_items():
 
 
 @pytest.mark.parametrize("name", ["answer", "expected", "expected_output"])
-@pytest.mark.parametrize("gold", ['{"status": "ok"}', '{"value": 3, "unit": "kg"}', "{x}"])
+@pytest.mark.parametrize(
+    "gold",
+    [
+        '{"status": "ok"}',
+        '{"content": "a", "to": "b"}',
+        '{"type": "user", "value": "b"}',
+        "[[1, 2], [3, 4]]",
+        '{"value": 3, "unit": "kg"}',
+        "{x}",
+    ],
+)
 def test_a_gold_answer_that_is_json_stays_whole(name, gold):
     assert pairs(dataset({"question": '{"id": 7}', name: gold})) == [('{"id": 7}', [gold])]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        (
+            {
+                "conversations": [
+                    {"question": "A?", "expected": "a"},
+                    {"question": "B?", "expected": "b"},
+                ]
+            },
+            {},
+        ),
+        (
+            {"prompt": "Be kind", "cases": [{"F": "A?", "G": "a"}, {"F": "B?", "G": "b"}]},
+            {"question": "F", "answer": "G"},
+        ),
+        ({"question": ["A?", "B?"], "answer": ["a", "b"]}, {}),
+        ({"inputs": {"0": "A?", "1": "B?"}, "answer": {"0": "a", "1": "b"}}, {}),
+        (
+            [{"question": q, "answer": a, "truth": True, "vars": "{{x}}"} for q, a in ("Aa", "Bb")],
+            {},
+        ),
+    ],
+)
+def test_tables_that_only_look_like_another_layout(tmp_path, content, columns):
+    read = loaded(saved(tmp_path, "set.json", content), columns=columns)
+    assert [(case.question[0], case.expected) for case in read.cases] == [
+        ("A", ["a"]),
+        ("B", ["b"]),
+    ]
+
+
+def test_outputs_are_a_systems_in_every_row_if_they_are_in_one():
+    row = {"inputs": {"question": "Q?"}, "outputs": {"output": "x"}}
+    read = dataset(row, {**row, "expectations": {"expected_response": "gold"}})
+    assert [case.expected for case in read.cases] == [[], ["gold"]]
+
+
+def test_a_blank_question_is_not_made_up_from_another_column():
+    with pytest.raises(UsageError, match="row 2 has no question"):
+        dataset({"question": "Q?", "prompt": ""}, {"question": "", "prompt": "Be brief"})
 
 
 def test_llama_index_keeps_its_corpus_beside_its_questions(tmp_path):
@@ -151,7 +220,10 @@ def test_ragas_marks_of_no_answer(mark):
     [
         ({"relevant": [{"source": "a.pdf", "page": 7}]}, "pages are not compared"),
         ({"source_file": "a.pdf", "Page": 7}, "pages are not compared"),
-        ({"evidence": [{"text": "proof", "doc_name": "a"}]}, "not its document"),
+        ({"evidence": [{"text": "proof", "doc_name": "a"}]}, "'doc_ids=evidence[].doc_name'"),
+        ({"answer": '{"status": "ok"}'}, "compared as that text"),
+        ({"history": [{"user": "Hi", "must_not_contain": "x"}]}, "only what was said"),
+        ({"history": "User: Hi\nAnna: Hello"}, "may be another's"),
         ({"doc_ids": [["a", "b"], ["c"]]}, "all taken as needed"),
         ({"answer": [["a", "b"], ["c"]]}, "one text of each"),
         ({"extra": {"a": 1}}, "'extra' holds nested data and is left out"),
@@ -189,14 +261,14 @@ def test_gold_that_the_corpus_lacks(tmp_path, gold, mode, notice):
 CONFIG = """\
 defaultTest:
   vars: {city: Ghent, previous_messages: [{user: Hi}, {assistant: Hello}]}
-  assert: [{type: not-icontains, value: as an AI}]
+  assert: [{type: not-icontains, value: as an AI}, {type: contains, value: 'Source:'}]
 tests:
 - vars: {question: 'Near {{city}}?', context: 'file://search.py'}
   assert: [{type: icontains, value: '{{ city }}'}, {type: contains-all, value: [a, b]}]
 - vars: {question: 'file://question.txt', city: Lyon}
   assert: [{type: equals, value: 'In {{city}}'}]
 - vars: {question: Secret?}
-  assert: [{type: is-refusal}]
+  assert: [{type: contains, value: sorry}, {type: is-refusal}]
 - vars: {question: Either?}
   threshold: 0.5
   assert: [{type: contains, value: x}, {type: contains, value: y}]
@@ -208,9 +280,13 @@ def test_promptfoos_defaults_templates_and_files(tmp_path):
     read = loaded(saved(tmp_path, "config.yaml", CONFIG))
     first, second, secret, either = read.cases
     assert pairs(read)[:2] == [("Near Ghent?", ["Ghent"]), ("Where?", ["In Lyon"])]
-    assert (first.history, first.must_contain, first.evidence) == (EARLIER, ["a", "b"], [])
+    assert (first.history, first.must_contain, first.evidence) == (
+        EARLIER,
+        ["a", "b", "Source:"],
+        [],
+    )
     assert (second.must_not_contain, secret.answerable) == (["as an AI"], False)
-    assert not either.has_phrases
+    assert (secret.must_contain, either.has_phrases) == (["sorry", "Source:"], False)
     assert "not checked (row 4)" in notices(read)
     assert "'context' is left out: a cell is file://search.py" in notices(read)
 
@@ -271,6 +347,11 @@ REFUSED = {
     "questions.jsonl": ([{"questions": NESTED["pairs"]}] * 2, BOTH * 2),
     "rivals.csv": ("input,prompt,gold,expected\nA?,x,b,a\n", [("A?", ["a"])]),
     "fields.jsonl": ([{"question": q, "answer": {"short": a}} for q, (a,) in BOTH], BOTH),
+    "lists.jsonl": ([{"questions": ["A?", "B?"], "answers": ["a", "b"]}] * 2, BOTH * 2),
+    "test.jsonl": (
+        [{"vars": {"body": "A?"}, "assert": [{"type": "equals", "value": "a"}]}],
+        BOTH[:1],
+    ),
     "ids.csv": ("id,question,answer\n1,A?,a\n1,B?,b\n", BOTH),
     "splits.json": ({"dev": NESTED["pairs"], "test": NESTED["pairs"]}, BOTH),
     "both.jsonl": (

@@ -1,12 +1,12 @@
 """Finds a --rag-columns with which a refused file loads, by trying it."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pytest_rag.benchmarks.golden.names import role_of
+from pytest_rag.benchmarks.golden.paths import is_path, leaves, quoted
 from pytest_rag.reading.cells import as_data, name_key
 from pytest_rag.reading.records import Record
 
@@ -52,8 +52,10 @@ def guess_question(records: Sequence[Record], roles: Mapping[str, object]) -> li
 
 def guess_within(role: str, column: str, records: Sequence[Record]) -> list[Mapped]:
     """For a column whose cells hold more than the role takes."""
-    texts = _texts_by_path(records, [column])
-    paths = [path for path in _ranked(role, texts) if path != column][:2]
+    own = _texts_by_path(records, [column])
+    paths = [path for path in _ranked(role, own) if path != column][:2]
+    names = dict.fromkeys(name for record in records for name in record.fields)
+    texts = own | _texts_by_path(records, [name for name in names if role_of(name) == "answer"])
     if role != "question":
         return [{role: path} for path in paths]
     return [{role: path, **_answer_beside(path, texts, by_name=True)} for path in paths]
@@ -61,7 +63,9 @@ def guess_within(role: str, column: str, records: Sequence[Record]) -> list[Mapp
 
 def _answer_beside(question: str, texts: Mapping[str, list[str]], by_name: bool = False) -> Mapped:
     paths = list(texts)
-    named = [path for path in paths if _role_of(path) == "answer"]
+    named = [
+        path for path in paths if _role_of(path) == "answer" and (is_path(path) or not by_name)
+    ]
     later = [] if by_name else paths[paths.index(question) + 1 :]
     found = [path for path in named + later if path != question and not _is_id(path)]
     return {"answer": found[0]} if found else {}
@@ -92,26 +96,11 @@ def _is_id(path: str) -> bool:
 def _texts_by_path(records: Sequence[Record], columns: Sequence[str]) -> dict[str, list[str]]:
     texts: dict[str, list[str]] = {}
     for column in columns:
-        leaves = (
-            (column if path == _quoted(column) else path, text)
+        found = (
+            (column if path == quoted(column) else path, text)
             for record in records
-            for path, text in _leaves(_quoted(column), as_data(record.fields.get(column)))
+            for path, text in leaves(quoted(column), as_data(record.fields.get(column)))
         )
-        for path, text in islice(leaves, _MOST_LEAVES):
+        for path, text in islice(found, _MOST_LEAVES):
             texts.setdefault(path, []).append(text)
     return texts
-
-
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(f"{path}.{_quoted(str(key))}", inner)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(f"{path}[]", item)
-    elif isinstance(value, str | int | float) and str(value).strip():
-        yield path, str(value)
-
-
-def _quoted(name: str) -> str:
-    return name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)

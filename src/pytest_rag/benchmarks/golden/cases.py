@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.definition import Row
-from pytest_rag.benchmarks.golden.columns import Columns, columns_flag, is_label
+from pytest_rag.benchmarks.golden.columns import Columns, is_label
 from pytest_rag.benchmarks.golden.conversations import AFTER_THE_QUESTION, query_in, turns_in
 from pytest_rag.benchmarks.golden.gold_cells import (
     answers_in,
@@ -22,6 +22,7 @@ from pytest_rag.benchmarks.golden.gold_cells import (
 )
 from pytest_rag.benchmarks.golden.layouts import NO_ANSWER
 from pytest_rag.benchmarks.golden.names import NEGATED
+from pytest_rag.benchmarks.golden.paths import COLUMN, is_path, quoted
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case, Query
 from pytest_rag.reading.cells import (
@@ -112,7 +113,7 @@ class _Cells:
             history=list(history),
             inputs=dict(inputs),
             expected=expected,
-            evidence=self._texts("evidence", self._passages_in),
+            evidence=self._texts("evidence", passages_in),
             relevant=self.first("doc_ids", lambda cell: grades_in(cell, self.notes)) or {},
             answerable=answerable,
             must_pass=bool(self.first("must_pass", as_flag)),
@@ -123,8 +124,15 @@ class _Cells:
         )
 
     def each(self, role: str, parse: Callable[[Any], T]) -> list[T]:
-        cells = self._cells.get(role)
-        return [_parse(name, cell, parse) for name, cell in cells.items()] if cells else []
+        parsed = []
+        for name, cell in self._cells[role].items() if role in self._cells else ():
+            parsed.append(_parse(name, cell, parse))
+            for note in [note for note in self.notes if COLUMN in note.advice]:
+                self.notes.remove(note)
+                if not self._is_settled(note):
+                    path = name if is_path(name) else quoted(name)
+                    self.notes.add(note._replace(advice=note.advice.replace(COLUMN, path)))
+        return parsed
 
     def first(self, role: str, parse: Callable[[Any], T]) -> T | None:
         """The other cells are parsed too, since a bad one makes a bad row."""
@@ -136,12 +144,13 @@ class _Cells:
         found = self.each(role, lambda cell: parse(cell, self.notes))
         return list(dict.fromkeys(text for texts in found for text in texts if text))
 
-    def _passages_in(self, cell: object, notes: set[Remark]) -> list[str]:
-        return passages_in(cell, set() if "doc_ids" in self._columns.roles else notes)
+    def _is_settled(self, note: Remark) -> bool:
+        """Whether the file has the column that the note's advice would add."""
+        return ("answer" if note == AFTER_THE_QUESTION else "doc_ids") in self._columns.roles
 
     def _query(self) -> Query:
         history = self.first("history", lambda cell: turns_in(cell, self.notes))
-        read = partial(query_in, row=self._fields.values(), notes=self.notes)
+        read = partial(query_in, row=self._fields, notes=self.notes)
         if "question" in self._cells:
             query = self.first("question", lambda cell: read(cell, history))
         elif self._fields.keys().isdisjoint(self._columns.roles.get("question", ())):
@@ -150,12 +159,6 @@ class _Cells:
             query = None
         if not (query and query.question):
             raise BadRow("has no question; write one, or delete the row")
-        if AFTER_THE_QUESTION in self.notes:
-            self.notes.remove(AFTER_THE_QUESTION)
-            name = next(iter(self._cells.get("question") or self._cells["history"]))
-            advice = f"If it is, say {columns_flag({'question': name, 'answer': name})} to take it."
-            if "answer" not in self._cells:
-                self.notes.add(AFTER_THE_QUESTION._replace(advice=advice))
         inputs = {
             keyword: _parse(name, self._fields[name], input_in)
             for keyword, names in self._columns.inputs.items()
@@ -174,8 +177,8 @@ class _Cells:
 
     def _labels(self) -> dict[str, str]:
         labels = {}
-        for name in self._columns.labels:
-            value = as_data(self._fields.get(name))
+        for name in (name for name in self._fields if name in self._columns.labels):
+            value = as_data(self._fields[name])
             items = value if isinstance(value, list) else [value]
             if value is SHEET_ERROR or not is_label(value):
                 continue

@@ -3,8 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pytest_rag.base.credentials import is_secret_field
@@ -15,12 +14,14 @@ from pytest_rag.benchmarks.golden.advice import guess_question
 from pytest_rag.benchmarks.golden.conversations import is_conversation, looks_like_turns
 from pytest_rag.benchmarks.golden.gold_cells import PAGES, WITHOUT_PAGES, has_text
 from pytest_rag.benchmarks.golden.inputs import find_inputs
+from pytest_rag.benchmarks.golden.layouts import GOLD_OUTPUTS, RECORDED_OUTPUTS
 from pytest_rag.benchmarks.golden.names import (
     CLEAR,
     LIKE_PHRASES,
     OF_LAYOUTS,
     RECORDED,
     VAGUE,
+    WEAK,
     answer_stem,
     keys,
     role_in,
@@ -43,7 +44,7 @@ class Columns(NamedTuple):
     roles: dict[str, list[str]]
     """From a plain name to the file's own. Several are spellings of one, or numbered answers."""
     inputs: dict[str, list[str]]
-    labels: list[str]
+    labels: dict[str, None]
     recorded: list[str]
     left_out: list[str]
     """They hold nested data."""
@@ -83,8 +84,8 @@ def map_columns(records: Iterable[Record], request: DataRequest, findings: Findi
     nested = [name for name in others if not all(map(is_label, mapper.sample(name)))]
     left_out = [name for name in nested if name not in passed and name not in mapper.reached]
     mapper.notice_unused(roles, left_out)
-    hidden = [*nested, *(n for k in inputs for n in inputs[k] if is_path(n) or is_secret_field(k))]
-    labels = [name for name in others if name not in hidden]
+    hidden = {*nested, *(n for k in inputs for n in inputs[k] if is_path(n) or is_secret_field(k))}
+    labels = dict.fromkeys(name for name in others if name not in hidden)
     known = {role: roles[role] for role in CLEAR if roles[role]}
     return Columns(known, inputs, labels, recorded, left_out)
 
@@ -135,7 +136,10 @@ class _Mapper:
         self._records = records
         self._given = given
         self._findings = findings
-        self.names = list(dict.fromkeys(name for record in records for name in record.fields))
+        self._cells: dict[str, list[Any]] = {}
+        for name, cell in (item for record in records for item in record.fields.items()):
+            self._cells.setdefault(name, []).extend([] if is_blank(cell) else [cell])
+        self.names = list(self._cells)
         self.free = list(self.names)
         self.recorded: list[str] = []
         self.reached = {each for name in given.values() if is_path(name) for each in names_in(name)}
@@ -184,7 +188,9 @@ class _Mapper:
                     f"{name!r} names no speakers, so it is a label and the system does not get it. "
                     f"If it holds what the user said before, say {self._flag('history', name)}."
                 )
-        vague = self._named(VAGUE["history"])
+        # The question's path may lead into the conversation, as input[-1].text does.
+        roots = names_in(self._given.get("question", ""))[:1]
+        vague = self._named(VAGUE["history"]) + [name for name in roots if name in self.free]
         found = found or [name for name in vague if any(map(looks_like_turns, self.sample(name)))]
         return (
             self._take_first("history", found, found) if self._rivals(found) else self._take(found)
@@ -193,15 +199,20 @@ class _Mapper:
     def take_alternates(self, questions: list[str]) -> list[str]:
         """Some rows may have a plain `input`, and others an object with the question in it."""
         found = [name for name in self._named(VAGUE["question"]) if self._is_text(name, "question")]
-        return self._take([n for n in found if questions and not self._rivals([*questions, n])])
+        return self._take([n for n in found if questions and not self._share_a_row(questions, [n])])
 
     def take_of_layouts(self, role: str) -> list[str]:
-        return self._take([name for name in self.free if OF_LAYOUTS.get(name) == role])
+        found = [name for name in self.free if OF_LAYOUTS.get(name) == role]
+        # Where some rows show that `outputs` is a system's, it is so in all.
+        if GOLD_OUTPUTS in found and not self._cells.keys().isdisjoint(RECORDED_OUTPUTS):
+            found.remove(GOLD_OUTPUTS)
+            self.recorded += self._take([GOLD_OUTPUTS])
+        return self._take(found)
 
     def take_clear(self, role: str) -> list[str]:
         found = self._named(CLEAR[role])
         if role == "answer":
-            found = self._without_recorded(found)
+            found = self._without_recorded(self._without_weak(found))
         rivals = self._rivals(found)
         if not rivals:
             return self._take(found)
@@ -253,6 +264,15 @@ class _Mapper:
         if (roles["doc_ids"] and not roles["evidence"]) and self._named(PAGES):
             self._findings.notice(f"{WITHOUT_PAGES.finding}. {WITHOUT_PAGES.advice}")
 
+    def _without_weak(self, found: list[str]) -> list[str]:
+        """Beside a plain `answer`, a `truth` is the gold, unless it is only true or false."""
+        weak = [name for name in found if name_key(name) in WEAK]
+        others = [name for name in found if name not in weak]
+        texts = {text.lower() for name in weak for text in self._texts(name)}
+        is_flag = texts <= {"true", "false", "yes", "no", "1", "0"}
+        has_rival = any(is_flag or name_key(name) not in _PLAIN_ANSWER for name in others)
+        return others if has_rival else found
+
     def _without_recorded(self, found: list[str]) -> list[str]:
         """In ragas's older layout and in cases.csv, `answer` is the system's, even with no gold."""
         plain = [name for name in found if (answer_stem(name) or name_key(name)) in _PLAIN_ANSWER]
@@ -266,7 +286,7 @@ class _Mapper:
             f"{others[0]!r} is taken as the gold answer and {plain[0]!r} as a system's recorded "
             f"response. If {plain[0]!r} is the gold, say {self._flag('answer', plain[0])}."
         )
-        self.recorded = self._take(plain)
+        self.recorded += self._take(plain)
         return others
 
     def _share_a_row(self, these: list[str], those: list[str]) -> bool:
@@ -335,11 +355,12 @@ class _Mapper:
         return [name for wanted in known for key, name in found if key == wanted]
 
     def sample(self, name: str) -> list[Any]:
-        values = (fields.get(name) for _, fields in self._records)
-        return list(islice((value for value in values if not is_blank(value)), _SAMPLE))
+        return self._cells[name][:_SAMPLE]
 
-    def _items(self, name: str) -> list[Any]:
-        cells = (each if isinstance(each, list) else [each] for each in self.sample(name))
+    def _items(self, name: str, read: Callable[[Any], Any] = lambda cell: cell) -> list[Any]:
+        cells = (
+            each if isinstance(each, list) else [each] for each in map(read, self.sample(name))
+        )
         return [item for cell in cells for item in cell]
 
     def _texts(self, name: str) -> list[str]:
@@ -348,7 +369,7 @@ class _Mapper:
     def _is_text(self, name: str, role: str) -> bool:
         if role == "question" and any(is_conversation(as_data(c)) for c in self.sample(name)):
             return True
-        items = self._items(name)
+        items = self._items(name, as_data) if role == "evidence" else self._items(name)
         return bool(items) and not any(
             isinstance(item, list | BadCell)
             or (isinstance(item, dict) and not has_text(item, role))

@@ -4,18 +4,23 @@ What can't be read raises ValueError.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pytest_rag.base.text import one_line
-from pytest_rag.benchmarks.golden.names import SPEAKERS, role_of
+from pytest_rag.benchmarks.golden.names import CLEAR, GOLD, RECORDED, SPEAKERS, role_in, role_of
+from pytest_rag.benchmarks.golden.paths import COLUMN, leaves
 from pytest_rag.model.case import Query, Turn
 from pytest_rag.reading.cells import as_data, as_text, is_blank, name_key, unpacked
 from pytest_rag.reading.findings import Remark
 
 _SPEAKER_KEYS = ("role", "speaker", "from", "sender", "author", "type")
-_TEXT_KEYS = ("content", "text", "value", "message", "parts", "utterance")
-_NAMED_LINE = re.compile(r"(?:^|\|)[ \t]{0,8}(\w{1,12}) ?[:：]", re.MULTILINE)
+_TEXT_KEYS = ("content", "text", "value", "message", "msg", "parts", "utterance")
+_NAMED_LINE = re.compile(
+    r"(?:(?:^|\|)[ \t]{0,8}| (?=(?:User|Assistant):))(?P<name>\w{1,12}) ?[:：]", re.MULTILINE
+)
+_ASKS = re.compile("question|query|input", re.IGNORECASE)
+_REPLY = re.compile("answer|response|reply|output", re.IGNORECASE)
 _WRITE_TURNS = 'write [{"role": "user", "content": "..."}, ...]'
 
 _NOT_TEXT = Remark("tool calls, their results and images are left out of conversations")
@@ -24,11 +29,24 @@ _NO_SPEAKERS = Remark(
     "To leave no doubt, begin each with User: or Assistant:.",
 )
 _OTHER_FIELDS = Remark("of an object that holds the question, the other fields are left out")
-_REPEATED = Remark("a history that ends with the row's own question is cut before it")
-AFTER_THE_QUESTION = Remark("what follows the user's last turn is not asked, and is not gold")
+_OTHER_FIELDS_OF_TURNS = Remark("of each turn, only what was said is read")
+_UNKNOWN_SPEAKER = Remark(
+    "a history has one speaker, and a line that may be another's",
+    "Begin each turn with User: or Assistant:.",
+)
+_CUT = Remark("a history that holds the row's own question and its answer is cut before them")
+_ASKED_AGAIN = Remark(
+    "a history holds the row's own question, and the system is shown what was answered to it"
+)
+AFTER_THE_QUESTION = Remark(
+    "what follows the user's last turn is not asked, and is not gold",
+    f"If it is gold, say --rag-columns 'question={COLUMN},answer={COLUMN}' to take it.",
+)
+
+Row = Mapping[str, object]
 
 
-def query_in(question: object, history: object, row: Iterable[object], notes: set[Remark]) -> Query:
+def query_in(question: object, history: object, row: Row, notes: set[Remark]) -> Query:
     """With no question, it is the history's last turn by the user. `row` has all the cells."""
     question, inner_history = _unwrapped(question, notes)
     earlier = turns_in(history, notes) or turns_in(inner_history, notes)
@@ -71,7 +89,7 @@ def turns_in(cell: object, notes: set[Remark]) -> list[Turn]:
     items = data if isinstance(data, list | tuple) else [data]
     turns: list[Turn] = []
     for item in (item for item in items if not is_blank(item)):
-        for speaker, content in _messages(item):
+        for speaker, content in _messages(item, notes):
             if speaker is None:
                 notes.add(_NO_SPEAKERS)
                 speaker = "assistant" if turns and turns[-1]["role"] == "user" else "user"
@@ -87,6 +105,8 @@ def _unwrapped(question: object, notes: set[Remark]) -> tuple[object, object]:
     data = as_data(question)
     if is_conversation(data):
         return data, None
+    if isinstance(data, str) and re.match(r"""\s*\[\s*\{["'](?:role|content)["']""", data):
+        turns_in(data, notes)  # It says what is wrong with the list.
     if not isinstance(data, dict):
         return question, None
     if _speaker_of(data):
@@ -100,47 +120,71 @@ def _unwrapped(question: object, notes: set[Remark]) -> tuple[object, object]:
     return _unwrapped(data[asked], notes)[0], data.get(history)
 
 
-def _before(
-    question: str, turns: list[Turn], row: Iterable[object], notes: set[Remark]
-) -> list[Turn]:
-    """A log may hold the whole conversation, and the system must not be shown the answer."""
-    asked = {"role": "user", "content": question}
-    if turns[-1:] == [asked]:
-        notes.add(_REPEATED)
-        return turns[:-1]
-    if turns[-2:-1] == [asked]:
-        cells = (each for cell in row for each in (cell if isinstance(cell, list) else [cell]))
-        if turns[-1]["content"] in (str(cell).strip() for cell in cells):
-            notes.add(_REPEATED)
-            return turns[:-2]
+def _before(question: str, turns: list[Turn], row: Row, notes: set[Remark]) -> list[Turn]:
+    """A log holds the whole conversation, and the system must not be shown the answer."""
+    asked = (
+        n for n, t in enumerate(turns) if t["role"] == "user" and t["content"].endswith(question)
+    )
+    if not question or (at := max(asked, default=None)) is None:
+        return turns
+    is_log = not any(role_in(CLEAR, name) == "history" for name in row)
+    later = " ".join(turn["content"] for turn in turns[at + 1 :]).casefold()
+    answers = (
+        text
+        for name, cell in row.items()
+        if "answer" in (role_of(name), role_in(RECORDED, name))
+        for _, text in leaves("", as_data(cell))
+    )
+    is_same = turns[at]["content"] == question
+    if any(text.strip().casefold() in later for text in answers) or (
+        is_same and (is_log or not later)
+    ):
+        notes.update([_CUT] if later else [])
+        return turns[:at]
+    notes.update([_ASKED_AGAIN] if is_same else [])
     return turns
 
 
-def _messages(item: Any) -> Iterator[tuple[str | None, object]]:
+def _messages(item: Any, notes: set[Remark]) -> Iterator[tuple[str | None, object]]:
     """Each speaker, if the item names one, and what they said."""
     if speaker := _speaker_of(item):
         yield speaker, _first(_fields_of(item), _TEXT_KEYS) if isinstance(item, dict) else item[1]
     elif isinstance(item, list | tuple) and len(item) == 2:
         yield from zip(("user", "assistant"), item, strict=True)
     elif isinstance(item, dict):
-        said = {SPEAKERS.get(name_key(str(key))): item[key] for key in reversed(item)}
-        if not said.keys() - {None}:
-            name = _first(item, _SPEAKER_KEYS)
-            cause = f"a turn by {one_line(str(name), 30)!r}" if name else "a turn with no speaker"
-            raise ValueError(f"has {cause}; {_WRITE_TURNS}")
-        yield from ((role, said[role]) for role in ("system", "user", "assistant") if role in said)
+        said = {_side_of(str(key)): key for key in reversed(item)}
+        if not (sides := [role for role in ("system", "user", "assistant") if role in said]):
+            fields = one_line(repr(item), 60)
+            raise ValueError(f"has a turn with no known speaker and text, {fields}; {_WRITE_TURNS}")
+        rest = item.keys() - {said[role] for role in sides}
+        if rest and (len(sides) == 1 or any(role_in(CLEAR, str(key)) in GOLD for key in rest)):
+            notes.add(_OTHER_FIELDS_OF_TURNS)
+        yield from ((role, item[said[role]]) for role in sides)
     elif isinstance(item, list | tuple):
         raise ValueError(f"has a turn of {len(item)} parts; {_WRITE_TURNS}")
     else:
-        yield from _transcript(as_text(item))
+        yield from _transcript(as_text(item), notes)
 
 
-def _transcript(text: str) -> Iterator[tuple[str | None, object]]:
-    marks = [mark for mark in _NAMED_LINE.finditer(text) if name_key(mark[1]) in SPEAKERS]
+def _side_of(key: str) -> str | None:
+    """Who says what a field of this name holds."""
+    is_reply = "answer" in (role_in(CLEAR, key), role_in(RECORDED, key)) or _REPLY.search(key)
+    return SPEAKERS.get(name_key(key)) or (
+        "assistant" if is_reply else _ASKS.search(key) and "user"
+    )
+
+
+def _transcript(text: str, notes: set[Remark]) -> Iterator[tuple[str | None, object]]:
+    named = list(_NAMED_LINE.finditer(text))
+    # Unless it begins with Q:, a line that begins with A: is one of several choices.
+    shortest = 1 if named and len(named[0]["name"]) == 1 else 2
+    marks = [m for m in named if name_key(m["name"]) in SPEAKERS and len(m["name"]) >= shortest]
+    if len({SPEAKERS[name_key(mark["name"])] for mark in marks}) == 1 < len(named) - len(marks) + 1:
+        notes.add(_UNKNOWN_SPEAKER)
     if not marks or marks[0].start():
         yield None, text[: marks[0].start()] if marks else text
     for mark, end in zip(marks, [*(each.start() for each in marks[1:]), None], strict=False):
-        yield SPEAKERS[name_key(mark[1])], text[mark.end() : end]
+        yield SPEAKERS[name_key(mark["name"])], text[mark.end() : end]
 
 
 def _speaker_of(item: Any) -> str | None:
@@ -170,7 +214,7 @@ def _text(content: object, notes: set[Remark]) -> str:
     if not isinstance(content, dict):
         return as_text(content)
     if content.get("type", "text") in ("text", "input_text", "output_text"):
-        keys = [*_TEXT_KEYS, *(key for key in content if name_key(str(key)) in SPEAKERS)]
+        keys = [*_TEXT_KEYS, *(key for key in content if _side_of(str(key)))]
         texts = [key for key, value in content.items() if isinstance(value, str)]
         if (inner := _first(content, keys + texts[: len(texts) == 1])) is not None:
             return _text(inner, notes)

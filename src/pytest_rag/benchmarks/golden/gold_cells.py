@@ -10,6 +10,7 @@ from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.golden.conversations import is_conversation, turns_in
 from pytest_rag.benchmarks.golden.layouts import PASSAGE_PREFIX
 from pytest_rag.benchmarks.golden.names import keys
+from pytest_rag.benchmarks.golden.paths import COLUMN
 from pytest_rag.reading.cells import (
     as_data,
     as_list,
@@ -27,9 +28,11 @@ WITHOUT_PAGES = Remark(
     "Give gold passages, or put the page in the ids on both sides, as in guide.pdf#7.",
 )
 
+WITHOUT_IDS = "only the text of a gold passage is read, and not its document"
+
 _TEXT_KEYS = (
     *("text", "page_content", "content", "fact", "value", "answer"),
-    *("evidence_text", "quote", "passage", "snippet"),
+    *("evidence_text", "quote", "passage", "snippet", "excerpt", "output", "response"),
 )
 _ID_KEYS = (
     *("doc_id", "id", "source", "url", "document_id", "title"),
@@ -42,10 +45,11 @@ _PARTS = Remark(
     "If any one text is right, write one flat list.",
 )
 _GROUPS = Remark("gold documents in inner lists are all taken as needed, not as alternatives")
-_SOURCES = Remark(
-    "only the text of a gold passage is read, and not its document",
-    "To compare ids as well, name them as in --rag-columns doc_ids=COLUMN[].FIELD instead.",
+_AS_TEXT = Remark(
+    "a gold cell that spells a JSON object is compared as that text",
+    "--rag-columns can take one of its fields.",
 )
+_OTHER_FIELDS = Remark("of a JSON object in a gold cell, only the answer's text is read")
 _ONE_PHRASE = Remark(
     "a phrase with a comma is read as one phrase", 'Write several as ["first", "second"].'
 )
@@ -53,7 +57,8 @@ _ONE_PHRASE = Remark(
 
 def has_text(item: dict[str, Any], role: str) -> bool:
     """Whether an object in a column with a vague name can be what that name suggests."""
-    return "text" in item or (role == "evidence" and not item.keys().isdisjoint(_TEXT_KEYS))
+    is_passage = item.keys() & {"content", "page_content", "evidence_text"} and "role" not in item
+    return "text" in item or bool(role == "evidence" and is_passage)
 
 
 def answers_in(value: object, notes: set[Remark]) -> list[str]:
@@ -61,21 +66,44 @@ def answers_in(value: object, notes: set[Remark]) -> list[str]:
     messages = data.get("messages", [data]) if isinstance(data, dict) else data
     if is_conversation(messages) and isinstance(messages[0], dict):
         turns = turns_in(messages, notes)
-        if any(turn["role"] == "user" for turn in turns):
-            turns = turns[-1:]
-        return [turn["content"] for turn in turns if turn["role"] == "assistant"]
+        replies = [turn for turn in turns if turn["role"] == "assistant"]
+        if len(replies) == len(turns) or len(turns) > 1:
+            final = replies if len(replies) == len(turns) else turns[-1:]
+            return [turn["content"] for turn in final if turn in replies]
     if isinstance(data, dict) and isinstance(data.get("aliases"), list):
-        return passages_in([data.get("value"), *data["aliases"]], set())
-    if isinstance(data, list) and any(isinstance(item, list) for item in data):
-        groups = [found for item in data if (found := passages_in(as_list(item), set()))]
+        return _texts([data.get("value"), *data["aliases"]])
+    if isinstance(data, dict) and isinstance(value, str):
+        # An answer may itself be a JSON object, with a field such as `content` among others.
+        wraps = data.keys() & {"answer", "text"} or (len(data) == 1 and not _is_plain_text(value))
+        notes.update([_OTHER_FIELDS if wraps else _AS_TEXT] if len(data) > 1 or not wraps else [])
+        return _texts(data) if wraps else [as_text(value)]
+    items = unpacked(value) if isinstance(data, list) else None
+    if isinstance(items, list) and any(isinstance(item, list) for item in items):
+        groups = [found for item in items if (found := _texts(as_list(item)))]
         notes.update([_PARTS] if len(groups) > 1 else [])
         combinations = islice(product(*groups), _MOST_COMBINATIONS if groups[1:] else None)
         return [", ".join(each) for each in combinations]
-    return _texts(value, notes=set())
+    return _texts(value)
 
 
 def passages_in(value: object, notes: set[Remark]) -> list[str]:
-    return [PASSAGE_PREFIX.sub("", text) for text in _texts(value, notes)]
+    data = as_data(value)
+    objects = [
+        each for each in (data if isinstance(data, list) else [data]) if isinstance(each, dict)
+    ]
+    if objects and _is_plain_text(value):
+        notes.add(_AS_TEXT)
+    elif key := next((key for each in objects for key in _ID_KEYS if each.get(key)), None):
+        path = f"{COLUMN}{'[]' * isinstance(data, list)}.{key}"
+        notes.add(Remark(WITHOUT_IDS, f"Say --rag-columns 'doc_ids={path}' to compare those."))
+    if isinstance(data, list) and any(map(_is_distractor, objects)):
+        value = [each for each in data if not _is_distractor(each)]
+    return [PASSAGE_PREFIX.sub("", text) for text in _texts(value)]
+
+
+def _is_distractor(item: object) -> bool:
+    marks = ("relevant", "is_relevant", "is_selected", "is_supporting")
+    return isinstance(item, dict) and any(item.get(mark) in (False, "false") for mark in marks)
 
 
 def phrases_in(value: object, notes: set[Remark], forbids: bool = False) -> list[str]:
@@ -98,13 +126,12 @@ def _is_plain_text(value: object) -> bool:
     return not (isinstance(data, dict) and data.keys() & set(_TEXT_KEYS) - {"value"})
 
 
-def _texts(value: object, notes: set[Remark]) -> list[str]:
+def _texts(value: object) -> list[str]:
     if _is_plain_text(value):
         return [as_text(value)]
     if isinstance(data := as_data(value), dict):
         value = data
     items = as_text_list(_inside(value, _TEXT_KEYS))
-    notes.update([_SOURCES] if any(map(_has_id, [value, *items])) else [])
     return [as_text(_inside(item, _TEXT_KEYS)) for item in items]
 
 
@@ -140,7 +167,7 @@ def documents_in(value: object) -> list[tuple[str, str]]:
     found = (
         (_id_in(item) if _has_id(item) else "", text)
         for item in as_list(value)
-        for text in _texts([item] if isinstance(item, str) else item, set())
+        for text in _texts([item] if isinstance(item, str) else item)
     )
     return list(dict.fromkeys((id, text) for id, text in found if text))
 
@@ -154,7 +181,7 @@ def _id_in(item: object) -> str:
 
 
 def _grade_of(item: object) -> float:
-    grade = _inside(item, ("grade", "relevance"))
+    grade = _inside(item, ("grade", "relevance", "relevant", "is_relevant"))
     return 1.0 if grade is item else _grade(grade)
 
 
@@ -173,5 +200,6 @@ def _grade(value: object) -> float:
 
 def _inside(value: object, keys: tuple[str, ...]) -> object:
     if isinstance(value, dict):
-        return next((value[key] for key in keys if key in value), value)
+        found = [value[key] for key in keys if key in value]
+        return next((each for each in found if each is not None), None) if found else value
     return value

@@ -8,6 +8,7 @@ from pytest_rag.base.errors import suggest
 from pytest_rag.benchmarks.golden import promptfoo
 from pytest_rag.benchmarks.golden.layouts import GOLD_HOLDERS, LABEL_HOLDERS, LAYOUTS
 from pytest_rag.benchmarks.golden.names import CLEAR, GOLD, keys, role_in
+from pytest_rag.benchmarks.golden.nested import lifted_name
 from pytest_rag.benchmarks.golden.paths import is_path, names_in
 from pytest_rag.reading.cells import as_data, name_key
 from pytest_rag.reading.findings import Findings, Unmapped, some
@@ -64,6 +65,7 @@ def _holds_gold(source: str, cells: Sequence[Any], gold: Mapping[str, str]) -> b
         any(name_key(name) in holders or promptfoo.EXPECTED.fullmatch(name) for name in mentioned)
         or any(role_in(CLEAR, name) in GOLD for name in mentioned)
         or bool(_WHOLE_ROW.search(source))
+        or name_key(source) in (name_key(lifted_name(name) or "?") for name in gold)
         or any(_overlap(mentioned, names_in(name)) for name in gold if is_path(name))
         or any(role_in(CLEAR, key) in ("answer", "evidence") for key in inner)
         or (name_key(source) in keys(f"{LABEL_HOLDERS} vars inputs") and bool(inner & gold.keys()))

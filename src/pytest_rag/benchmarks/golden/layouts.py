@@ -51,7 +51,7 @@ LAYOUTS = (
         covers="conversationTurns",
     ),
     Layout("MLflow", "outputs expectations", {"actual_output": _RESPONSE}, covers="outputs"),
-    Layout("LangSmith", "outputs reference_outputs", {"actual_output": _RESPONSE}, "outputs"),
+    Layout("LangSmith run", "outputs reference_outputs", {"actual_output": _RESPONSE}, "outputs"),
     Layout("MLflow", "request", {"question": "request"}, covers="request"),
     *(
         layout
@@ -78,7 +78,7 @@ LAYOUTS = (
         )
     ),
     Layout(
-        "LangSmith",
+        "LangSmith run",
         "reference_outputs",
         {"answer": "reference_outputs.not_null(output, response, text, messages)"},
         covers="output response text reference_outputs.messages",
@@ -153,12 +153,16 @@ LAYOUTS = (
     ),
 )
 
+GOLD_OUTPUTS = "LangSmith's answer"
+RECORDED_OUTPUTS = ("MLflow's actual_output", "LangSmith run's actual_output")
+"""The two readings of a column `outputs`."""
+
 INPUT_HOLDERS = "vars input inputs"
 GOLD_HOLDERS = "outputs expected expected_output expectations reference_outputs"
 LABEL_HOLDERS = "metadata additional_metadata custom_column_key_values labels"
 """An object in one of these holds more columns."""
 
-FLATTENED = re.compile(r"(input|output|reference_output|expectation)s?[._](.+)")
+FLATTENED = re.compile(r"(?:(input|output|reference_output|expectation)s?[._]|reference\.)(.+)")
 """How LangSmith and pandas name those inner columns in a table."""
 
 KEYED_BY_ID = ("queries", "relevant_docs", "corpus")

@@ -36,7 +36,9 @@ def load_golden_set(request: DataRequest, path: Path) -> Dataset:
     findings = Findings(path.name)
     dataset, columns = read_golden_set(request, path, findings)
     findings.raise_problems("`pytest-rag check` lists them all." if findings.problems[3:] else "")
-    return replace(dataset, golden_file=path, gold_columns=columns.gold)
+    return replace(
+        dataset, golden_file=path, gold_columns=columns.gold, given_columns=request.columns
+    )
 
 
 def read_golden_set(

@@ -66,6 +66,8 @@ GOLD = (
     *("answer", "evidence", "doc_ids", "answerable", "tests"),
     *("must_pass", "must_contain", "must_not_contain"),
 )
+WEAK = keys("truth reference_response generation_gt")
+"""Clear, unless the file has another column of gold answers."""
 NEGATED = keys("unanswerable is_unanswerable is_impossible")
 
 LIKE_PHRASES = {
@@ -85,8 +87,8 @@ SPEAKERS = {
     for speaker, names in {
         "user": "user human customer client q question query input inputs prompt user_input "
         "user_message",
-        "assistant": "assistant ai bot chatbot agent model gpt a answer response reply output "
-        "outputs actual_output assistant_message",
+        "assistant": "assistant ai bot chatbot agent support model gpt a answer response reply "
+        "output outputs actual_output assistant_message",
         "system": "system developer",
         "tool": "tool function",
     }.items()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_rag.benchmarks.golden import promptfoo
-from pytest_rag.benchmarks.golden.conversations import is_conversation, looks_like_turns
+from pytest_rag.benchmarks.golden.conversations import is_conversation
 from pytest_rag.benchmarks.golden.layouts import (
     FLATTENED,
     GOLD_HOLDERS,
@@ -17,7 +17,7 @@ from pytest_rag.benchmarks.golden.layouts import (
     Layout,
 )
 from pytest_rag.benchmarks.golden.names import keys, role_of
-from pytest_rag.benchmarks.golden.paths import follow, is_path, search
+from pytest_rag.benchmarks.golden.paths import follow, is_path, names_in, search
 from pytest_rag.reading.cells import as_data, is_blank, name_key
 from pytest_rag.reading.findings import Findings, Remark
 from pytest_rag.reading.records import Record
@@ -45,7 +45,7 @@ def rows_of(document: Row, findings: Findings, given: Mapping[str, str]) -> Iter
         return tests
     path = given.get("question", "")
     is_reached = is_path(path) and search(path, document) is not None
-    return [Record("row 1", document)] if is_reached or _is_one_row(document) else None
+    return [Record("row 1", document)] if is_reached or _is_one_row(document, given) else None
 
 
 def flatten(
@@ -67,31 +67,42 @@ def flatten(
         notes: set[Remark] = set()
         flat = _flat(fields, mapped, given, notes)
         if flat is not None:
-            if promptfoo.is_test(tuple(fields)):
+            if promptfoo.is_test(fields):
                 flat = promptfoo.read_test(flat, folder, notes)
             flat |= {n: cell for n, cell in fields.items() if name_key(n) in passed & _HOLDERS}
             own = [path for path in paths if path not in flat]
-            reached = follow(own, given.get("question"), flat | fields, notes) if own else [{}]
+            reached = follow(own, given, flat | fields, notes) if own else [{}]
             yield from (Record(place, flat | cells) for cells in reached)
         findings.remark(place, notes)
 
 
-def _is_one_row(document: Row) -> bool:
+def _is_one_row(document: Row, given: Mapping[str, str]) -> bool:
+    """It asks something itself, and holds no list of rows that do."""
+
+    def asks(name: object) -> bool:
+        return _role(str(name)) == "question" or name == given.get("question")
+
     flat = _flat(document, (), {}, set()) or {}
-    tables = (
-        cell[0]
-        for name, cell in flat.items()
-        if isinstance(cell, list) and cell and role_of(str(name)) != "history"
-    )
-    if any(isinstance(row, dict) and "question" in map(_role, map(str, row)) for row in tables):
+    lists = (c for n, c in flat.items() if isinstance(c, list) and _role(n) != "history")
+    if any(isinstance(row, dict) and any(map(asks, row)) for each in lists for row in each[:1]):
         return False
+    # In pandas' layout, every column is an object with the same keys.
+    shapes = {tuple(cell) if isinstance(cell, dict) else None for cell in document.values()}
+    if len(shapes) > 1 and any(isinstance(document.get(name), dict) for name in ("vars", "inputs")):
+        return True
     return any(
-        isinstance(cell, str)
-        or looks_like_turns(cell)
-        or (isinstance(cell, dict) and "text" in cell)
+        (asks(name) and isinstance(cell, str))
+        or is_conversation(cell.get("messages") if isinstance(cell, dict) else cell)
+        or (asks(name) and isinstance(cell, dict) and any(asks(k) or k == "text" for k in cell))
         for name, cell in flat.items()
-        if _role(str(name)) in _ASKED
+        if asks(name) or _role(name) == "history"
     )
+
+
+def lifted_name(path: str) -> str | None:
+    """The column that the path's field also becomes."""
+    outer, inner, *_ = *names_in(path), "", ""
+    return inner if is_path(path) and name_key(outer) in _HOLDERS else None
 
 
 def _role(name: str) -> str | None:
@@ -100,8 +111,8 @@ def _role(name: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _may_nest(names: tuple[str, ...]) -> bool:
-    return bool(_layouts(names) or _flattened(names) or promptfoo.is_test(names)) or any(
-        name_key(name) in _HOLDERS or name.startswith("__") for name in names
+    return bool(_layouts(names) or _flattened(names)) or any(
+        name_key(name) in _HOLDERS or name.startswith(("__", "assert")) for name in names
     )
 
 
@@ -114,14 +125,18 @@ def _layouts(names: tuple[str, ...]) -> list[Layout]:
 @lru_cache(maxsize=4096)
 def _flattened(names: tuple[str, ...]) -> dict[str, tuple[str, str]]:
     """For a table such as input_question,output_answer: each column's holder and its own name."""
-    found = {name: (f"{m[1]}s", m[2]) for name in names if (m := FLATTENED.fullmatch(name))}
+    found = {
+        name: (f"{parts[1] or 'reference_output'}s", parts[2])
+        for name in names
+        if (parts := FLATTENED.fullmatch(name))
+    }
     asks = [key for holder, key in found.values() if holder == "inputs"]
     has_question = any(key == "text" or role_of(key) in _ASKED for key in asks)
     return found if has_question and "question" not in map(role_of, names) else {}
 
 
 def _flat(
-    fields: Row, mapped: Collection[str], given: Collection[str], notes: set[Remark]
+    fields: Row, mapped: Collection[str], given: Mapping[str, str], notes: set[Remark]
 ) -> Row | None:
     """None for a row that its tool would skip."""
     fields = {str(name): cell for name, cell in fields.items()}
@@ -144,7 +159,8 @@ def _flat(
         others = rest(covered | covers) | found
         taken = {role_of(name) for name, cell in others.items() if not is_blank(cell)}
         cells = {role: c for role, c in cells.items() if not (is_blank(c) or role in taken)}
-        if cells or not layout.columns:
+        is_denied = layout.remark and any(given.get(role) == "none" for role in cells)
+        if (cells and not is_denied) or not layout.columns:
             covered |= {name for name in covers if name_key(name) not in mapped}
             found |= {layout.column_for(r): cell for r, cell in cells.items() if r not in given}
             notes.update([layout.remark] if layout.remark and not cells.keys() & given else [])

@@ -1,5 +1,6 @@
 """The JMESPath expressions of --rag-columns, followed into a row."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
@@ -9,10 +10,13 @@ from pytest_rag.base.text import one_line
 from pytest_rag.reading.cells import BadCell, as_data
 from pytest_rag.reading.findings import Remark
 
+COLUMN = "<column>"
+"""In a remark's advice, it stands for the column of the cell."""
+
 _SYNTAX = re.compile(r"""[.\[({|&!=<>@*"'`]""")
 _EACH = re.compile(r"\[\*?\](?:\.|$)")
 _NONE = Remark("a row whose list of questions is empty is left out")
-_SEVERAL = Remark("a row holds several questions, and each is a case of its own")
+_SEVERAL = Remark("a row holds several questions, and each is a case with the rest of that row")
 
 
 def is_path(name: str) -> bool:
@@ -21,7 +25,7 @@ def is_path(name: str) -> bool:
 
 def names_in(path: str) -> list[str]:
     """The columns and fields that it mentions."""
-    return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\W\d]\w*)', path)]
+    return [within or bare for within, bare in re.findall(r'"([^"]*)"|([^\W\d]\w*)', path)]
 
 
 def search(path: str, row: object) -> Any:
@@ -38,7 +42,7 @@ def search(path: str, row: object) -> Any:
 
 
 def follow(
-    paths: Collection[str], question: str | None, fields: Mapping[str, Any], notes: set[Remark]
+    paths: Collection[str], given: Mapping[str, str], fields: Mapping[str, Any], notes: set[Remark]
 ) -> Iterator[dict[str, Any]]:
     """The cell that each path reaches. Where the question's reaches several, once for each."""
     row = {name: as_data(cell) for name, cell in fields.items()}
@@ -50,12 +54,18 @@ def follow(
             cells[path] = row[outer][key]
         elif (found := search(path, row)) is not None:
             cells[path] = found
+    question, answer = given.get("question"), given.get("answer", "")
     asked = cells.get(question or "")
     if question and _EACH.search(question) and row.get(next(iter(names_in(question)), "")) == []:
         notes.add(_NONE)
     elif question and isinstance(asked, list) and all(isinstance(each, str) for each in asked):
         notes.update([_SEVERAL] if len(asked) > 1 else [])
-        yield from _for_each(question, {path: path for path in cells}, row)
+        rows = list(_for_each(question, {path: path for path in cells}, row))
+        # Two lists side by side, as in questions[] and answers[].
+        beside = cells.get(answer) if len(rows) > 1 else None
+        if isinstance(beside, list) and len(beside) == len(rows) and rows[0].get(answer) == beside:
+            rows = [each | {answer: gold} for each, gold in zip(rows, beside, strict=True)]
+        yield from rows
     else:
         yield cells
 
@@ -75,6 +85,22 @@ def _for_each(question: str, paths: dict[str, str], value: Any) -> Iterator[dict
         yield cells
     for item in items if isinstance(items, list) else ():
         yield from (cells | more for more in _for_each(question, inner, item))
+
+
+def leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Each text within the value, with the path that reaches it and those like it."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from leaves(f"{path}.{quoted(str(key))}", inner)
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(f"{path}[]", item)
+    elif isinstance(value, str | int | float) and str(value).strip():
+        yield path, str(value)
+
+
+def quoted(name: str) -> str:
+    return name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
 @lru_cache(maxsize=256)

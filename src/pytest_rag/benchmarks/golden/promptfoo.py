@@ -7,7 +7,8 @@ from typing import Any
 
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.golden.layouts import ASSERTION_TYPE, ASSERTIONS
-from pytest_rag.reading.cells import BadCell, is_blank
+from pytest_rag.benchmarks.golden.names import CLEAR, role_in, role_of
+from pytest_rag.reading.cells import BadCell, as_data, is_blank
 from pytest_rag.reading.findings import Findings, Remark
 from pytest_rag.reading.opening import read_text
 from pytest_rag.reading.records import Record
@@ -29,8 +30,9 @@ _UNCHECKED = Remark(
 )
 
 
-def is_test(names: tuple[str, ...]) -> bool:
-    return any(name in ROLES or EXPECTED.fullmatch(name) for name in names)
+def is_test(fields: dict[str, Any]) -> bool:
+    is_nested = any(isinstance(as_data(fields.get(name)), dict | list) for name in ROLES)
+    return is_nested or any(map(EXPECTED.fullmatch, fields))
 
 
 def tests_of(config: dict[str, Any], findings: Findings) -> list[Record] | None:
@@ -39,10 +41,17 @@ def tests_of(config: dict[str, Any], findings: Findings) -> list[Record] | None:
     listed: list[Any] = tests if isinstance(tests, list) else [tests]
     if files := [each for each in (*listed, default) if str(each).startswith(_FILE)]:
         name = one_line(str(files[0]).removeprefix(_FILE))
-        advice = "Paste it in." if files[0] is default else f"Say --rag-benchmark={name} instead."
+        is_all = len(listed) == 1 and default is None
+        advice = f"Say --rag-benchmark={name} to read that." if is_all else "Paste them in."
         raise findings.error(f"it takes tests from {name}, which is not followed. {advice}")
+    if tests and config.get("scenarios"):
+        findings.notice("its scenarios are left out. Write them as tests.")
     if not (isinstance(default, dict) and all(isinstance(test, dict) for test in listed)):
         return None
+
+    if isinstance(shared := default.get("assert"), list):
+        marked = [{**each, "is_default": True} for each in shared if isinstance(each, dict)]
+        default = {**default, "assert": marked}
 
     def completed(test: dict[str, Any]) -> dict[str, Any]:
         merged = default | test
@@ -57,21 +66,30 @@ def tests_of(config: dict[str, Any], findings: Findings) -> list[Record] | None:
 def read_test(fields: dict[str, Any], folder: Path, notes: set[Remark]) -> dict[str, Any]:
     """`fields` has the variables as columns. The assertions become columns too."""
     fields = dict(fields)
-    given = fields.pop("assert") if isinstance(fields.get("assert"), list) else []
-    assertions = [(each.get("type"), each.get("value")) for each in given if isinstance(each, dict)]
+    given = as_data(fields.pop("assert")) if isinstance(as_data(fields.get("assert")), list) else []
+    assertions = [each for each in given if isinstance(each, dict)]
     for name in [name for name in fields if EXPECTED.fullmatch(name)]:
         if cell := str(fields.pop(name) or "").strip():
             assertions.append(_assertion_in(cell))
-    variables = {name: _from_file(value, folder) for name, value in fields.items()}
+    variables = {
+        name: value if role_of(name) == "doc_ids" else _from_file(value, folder)
+        for name, value in fields.items()
+    }
     row = {name: _filled(value, variables) for name, value in variables.items()}
 
     # Under a threshold, a test may pass although some of its assertions fail.
     all_count = is_blank(row.get("threshold")) and is_blank(row.get("__threshold"))
-    for kind, stated in assertions:
-        value = _filled(_from_file(stated, folder), row)
+    has_answer = False
+    refuses = any(each.get("type") in _TYPES["unanswerable"] for each in assertions)
+    for each in assertions:
+        kind, value = each.get("type"), _filled(_from_file(each.get("value"), folder), row)
         roles = [role for role, types in _TYPES.items() if str(kind).partition(":")[0] in types]
-        if "answer" in roles and "__expected" not in row:
-            row["__expected"] = value
+        # What every answer must hold, or a refusal, is no gold answer.
+        is_shared = each.get("is_default") and value == each.get("value")
+        if "answer" in roles and not (has_answer or refuses or is_shared):
+            has_answer = True
+            if not any(role_in(CLEAR, name) == "answer" and row[name] == value for name in row):
+                row["__expected"] = value
         elif "unanswerable" in roles:
             row["unanswerable"] = True
         elif all_count and (role := next((r for r in roles if r.startswith("must_")), None)):
@@ -82,13 +100,14 @@ def read_test(fields: dict[str, Any], folder: Path, notes: set[Remark]) -> dict[
     return row
 
 
-def _assertion_in(cell: str) -> tuple[str, Any]:
+def _assertion_in(cell: str) -> dict[str, Any]:
     found = _ASSERTION.fullmatch(cell)
     # A word such as cost is likelier to be the answer than an assertion without its value.
-    if found is None or (found["value"] is None and "-" not in cell):
-        return "equals", cell
+    is_word = found and found["value"] is None and "-" not in cell
+    if found is None or is_word or (cell.startswith(_FILE) and cell.endswith(_TEXT_FILES)):
+        return {"type": "equals", "value": cell}
     kind, value = found["type"], (found["value"] or "").strip()
-    return kind, _listed(kind, value) if kind.endswith("-any") else value
+    return {"type": kind, "value": _listed(kind, value) if kind.endswith("-any") else value}
 
 
 def _listed(kind: object, value: object) -> list[Any]:

@@ -53,7 +53,9 @@ class Survey:
 
     def notice_gaps(self, columns: Columns, findings: Findings) -> None:
         if not columns.roles.keys() & {"answer", "evidence", "doc_ids", "tests", *_PHRASES}:
-            others = f" The other columns are {some(columns.labels, 8)}." if columns.labels else ""
+            others = (
+                f" The other columns are {some(list(columns.labels), 8)}." if columns.labels else ""
+            )
             findings.notice(
                 f"no column holds gold answers, passages or documents.{others} "
                 "Name one with --rag-columns answer=NAME."

@@ -151,7 +151,7 @@ def _label(record: Record, columns: Mapping[str, str]) -> Label:
     flag = cell("answerable", as_flag)
     others = ((name, text) for name, text in record.fields.items() if name not in columns.values())
     history = cell("history", lambda value: turns_in(value, set()))
-    query = cell("question", lambda value: query_in(value, history, record.fields.values(), set()))
+    query = cell("question", lambda value: query_in(value, history, record.fields, set()))
     case = Case(
         id=cell("id", as_text),
         question=query.question,

@@ -53,7 +53,7 @@ def _summarize(dataset: Dataset, columns: Columns) -> Iterator[str]:
     mapping = {
         **columns.roles,
         "inputs": [name for names in columns.inputs.values() for name in names],
-        "labels": columns.labels,
+        "labels": list(columns.labels),
         "recorded": columns.recorded,
         "left out": columns.left_out,
     }
