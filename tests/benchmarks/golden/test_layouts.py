@@ -186,6 +186,23 @@ def test_tables_that_only_look_like_another_layout(tmp_path, content, columns):
     ]
 
 
+def test_cells_that_only_look_nested():
+    question = '{"query": {"match": "a"}}'
+    (case,) = dataset({"question": question, "doc_ids": {"path": 2}, "history": "[May] new"}).cases
+    assert (case.question, case.relevant, case.history) == (question, {"path": 2}, [])
+
+
+def test_the_object_that_a_path_leads_into_is_no_history():
+    columns = {"question": "data.ask", "answer": "data.response"}
+    read = dataset({"data": {"ask": "Q?", "response": "gold"}}, columns=columns)
+    assert (read.cases[0].history, read.notices) == ([], [])
+
+
+def test_a_column_is_not_judged_by_its_empty_lists():
+    rows = [{"question": f"{n}?", "answer": "a", "messages": []} for n in range(30)]
+    assert dataset(*rows, {"question": "Q?", "messages": EARLIER}).cases[-1].history == EARLIER
+
+
 def test_outputs_are_a_systems_in_every_row_if_they_are_in_one():
     row = {"inputs": {"question": "Q?"}, "outputs": {"output": "x"}}
     read = dataset(row, {**row, "expectations": {"expected_response": "gold"}})
@@ -316,6 +333,12 @@ def test_what_promptfoo_would_work_out_is_never_taken_literally(tmp_path, value)
         loaded(saved(tmp_path, "tests.json", [row]))
 
 
+def test_rows_that_are_not_from_a_local_file_read_no_local_file(tmp_path):
+    row = {"vars": {"question": f"file://{saved(tmp_path, 'notes.txt', 'Private.')}"}}
+    with pytest.raises(UsageError, match="may not read your files"):
+        dataset(row)
+
+
 def test_a_path_reaches_any_depth_in_json_and_in_cells(tmp_path):
     hits = [{"id": "a", "grade": 0}, {"id": "b", "grade": 2}]
     rows = [{"log": {"turns": [{"say": "Hi"}, {"say": "Q?"}], "kind": "none"}, "the hits": hits}]
@@ -352,6 +375,7 @@ REFUSED = {
         [{"vars": {"body": "A?"}, "assert": [{"type": "equals", "value": "a"}]}],
         BOTH[:1],
     ),
+    "vague.jsonl": ([{"q": {"t": q}, "team": "x", "gt": a} for q, (a,) in BOTH], BOTH),
     "ids.csv": ("id,question,answer\n1,A?,a\n1,B?,b\n", BOTH),
     "splits.json": ({"dev": NESTED["pairs"], "test": NESTED["pairs"]}, BOTH),
     "both.jsonl": (

@@ -1,5 +1,6 @@
 """Finds a --rag-columns with which a refused file loads, by trying it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from statistics import fmean
@@ -16,6 +17,7 @@ Mapped = Mapping[str, str]
 _MOST_TRIES = 12
 _MOST_LEAVES = 2000
 _LONGEST_HEADER = 50
+_LIKE_GOLD = re.compile(r"answer|gold|truth|expect|correct|\bgt\b", re.IGNORECASE)
 
 
 class Trial(NamedTuple):
@@ -43,7 +45,7 @@ def guess_question(records: Sequence[Record], roles: Mapping[str, object]) -> li
     names = list(dict.fromkeys(name for record in records for name in record.fields))
     if any(name.endswith(("?", "？")) or len(name) > _LONGEST_HEADER for name in names):
         return []  # The first row is a case, and not a header.
-    texts = _texts_by_path(records, [name for name in names if not role_of(name)])
+    texts = _texts_by_path(records, [n for n in names if role_of(n) in (None, "question")])
     return [
         {"question": question, **({} if roles.get("answer") else _answer_beside(question, texts))}
         for question in _ranked("question", texts)[:3]
@@ -67,6 +69,7 @@ def _answer_beside(question: str, texts: Mapping[str, list[str]], by_name: bool 
         path for path in paths if _role_of(path) == "answer" and (is_path(path) or not by_name)
     ]
     later = [] if by_name else paths[paths.index(question) + 1 :]
+    later.sort(key=lambda path: (not _LIKE_GOLD.search(path), -len(set(texts[path]))))
     found = [path for path in named + later if path != question and not _is_id(path)]
     return {"answer": found[0]} if found else {}
 

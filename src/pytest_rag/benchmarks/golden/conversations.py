@@ -21,6 +21,7 @@ _NAMED_LINE = re.compile(
 )
 _ASKS = re.compile("question|query|input", re.IGNORECASE)
 _REPLY = re.compile("answer|response|reply|output", re.IGNORECASE)
+STRUCTURE = re.compile(r"""\s*\[?\s*[\[({]\s*["']""")
 _WRITE_TURNS = 'write [{"role": "user", "content": "..."}, ...]'
 
 _NOT_TEXT = Remark("tool calls, their results and images are left out of conversations")
@@ -82,7 +83,7 @@ def turns_in(cell: object, notes: set[Remark]) -> list[Turn]:
         data = data.get("messages", [data])
     if isinstance(data, str):
         data = unpacked(data)
-    if isinstance(data, str) and re.match(r"\s*\[?\s*[\[({]\s*[\"']", data):
+    if isinstance(data, str) and STRUCTURE.match(data):
         raise ValueError(
             f"begins as a list, but its quotes or commas are wrong: {one_line(data, 60)}"
         )
@@ -113,36 +114,34 @@ def _unwrapped(question: object, notes: set[Remark]) -> tuple[object, object]:
         return [data], None
     by_role = {role_of(str(key)): key for key in reversed(data)}
     asked = "text" if "text" in data else by_role.get("question") or by_role.get("history")
-    if asked is None:
+    inner = _unwrapped(data[asked], set())[0] if asked else data
+    if isinstance(inner, dict):
         return question, None
     history = by_role.get("history") if asked != by_role.get("history") else None
     notes.update([_OTHER_FIELDS] if data.keys() - {asked, history} else [])
-    return _unwrapped(data[asked], notes)[0], data.get(history)
+    return inner, data.get(history)
 
 
 def _before(question: str, turns: list[Turn], row: Row, notes: set[Remark]) -> list[Turn]:
     """A log holds the whole conversation, and the system must not be shown the answer."""
-    asked = (
-        n for n, t in enumerate(turns) if t["role"] == "user" and t["content"].endswith(question)
-    )
-    if not question or (at := max(asked, default=None)) is None:
+    said = [turn["content"] if turn["role"] == "user" else "" for turn in turns]
+    at = max((n for n, text in enumerate(said) if question and text.endswith(question)), default=-1)
+    if at < 0:
         return turns
-    is_log = not any(role_in(CLEAR, name) == "history" for name in row)
     later = " ".join(turn["content"] for turn in turns[at + 1 :]).casefold()
-    answers = (
-        text
-        for name, cell in row.items()
-        if "answer" in (role_of(name), role_in(RECORDED, name))
-        for _, text in leaves("", as_data(cell))
-    )
-    is_same = turns[at]["content"] == question
-    if any(text.strip().casefold() in later for text in answers) or (
-        is_same and (is_log or not later)
-    ):
+    is_log = not any(role_in(CLEAR, name) == "history" or "[:" in name for name in row)
+    is_same = said[at] == question
+    if (is_same and (is_log or not later)) or any(text in later for text in _answers_in(row)):
         notes.update([_CUT] if later else [])
         return turns[:at]
     notes.update([_ASKED_AGAIN] if is_same else [])
     return turns
+
+
+def _answers_in(row: Row) -> Iterator[str]:
+    for name, cell in row.items():
+        if "answer" in (role_of(name), role_in(RECORDED, name)):
+            yield from (text.strip().casefold() for _, text in leaves("", as_data(cell)))
 
 
 def _messages(item: Any, notes: set[Remark]) -> Iterator[tuple[str | None, object]]:
@@ -168,10 +167,11 @@ def _messages(item: Any, notes: set[Remark]) -> Iterator[tuple[str | None, objec
 
 def _side_of(key: str) -> str | None:
     """Who says what a field of this name holds."""
-    is_reply = "answer" in (role_in(CLEAR, key), role_in(RECORDED, key)) or _REPLY.search(key)
-    return SPEAKERS.get(name_key(key)) or (
-        "assistant" if is_reply else _ASKS.search(key) and "user"
-    )
+    if name_key(key) in SPEAKERS:
+        return SPEAKERS[name_key(key)]
+    if role_in(CLEAR, key) == "answer" or _REPLY.search(key):
+        return "assistant"
+    return "user" if _ASKS.search(key) else None
 
 
 def _transcript(text: str, notes: set[Remark]) -> Iterator[tuple[str | None, object]]:
@@ -179,7 +179,8 @@ def _transcript(text: str, notes: set[Remark]) -> Iterator[tuple[str | None, obj
     # Unless it begins with Q:, a line that begins with A: is one of several choices.
     shortest = 1 if named and len(named[0]["name"]) == 1 else 2
     marks = [m for m in named if name_key(m["name"]) in SPEAKERS and len(m["name"]) >= shortest]
-    if len({SPEAKERS[name_key(mark["name"])] for mark in marks}) == 1 < len(named) - len(marks) + 1:
+    speakers = {SPEAKERS[name_key(mark["name"])] for mark in marks}
+    if len(speakers) == 1 and len(marks) < len(named):
         notes.add(_UNKNOWN_SPEAKER)
     if not marks or marks[0].start():
         yield None, text[: marks[0].start()] if marks else text

@@ -150,7 +150,7 @@ def notice_bare_numbers(places: Sequence[str], findings: Findings) -> None:
 
 def grades_in(value: object, notes: set[Remark]) -> dict[str, float]:
     value = unpacked(value)
-    if isinstance(value, dict) and not value.keys() & set(_ID_KEYS):
+    if isinstance(value, dict) and not any(_names_a_document(*item) for item in value.items()):
         return {as_text(key): _grade(grade) for key, grade in value.items() if grade is not None}
     groups = [item if isinstance(item, list) else [item] for item in as_list(value)]
     items = [item for group in groups for item in group]
@@ -170,6 +170,12 @@ def documents_in(value: object) -> list[tuple[str, str]]:
         for text in _texts([item] if isinstance(item, str) else item)
     )
     return list(dict.fromkeys((id, text) for id, text in found if text))
+
+
+def _names_a_document(key: str, value: object) -> bool:
+    """In {"path": 2}, path is a document with its grade."""
+    is_grade = key in ("file", "path") and re.fullmatch(r"[\d.]+", str(value))
+    return key in _ID_KEYS and not is_grade
 
 
 def _has_id(item: object) -> bool:

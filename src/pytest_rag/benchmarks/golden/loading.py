@@ -12,8 +12,9 @@ from pytest_rag.benchmarks.definition import DataRequest, Row
 from pytest_rag.benchmarks.golden import promptfoo
 from pytest_rag.benchmarks.golden.advice import Mapped, Trial, complete, guess_within
 from pytest_rag.benchmarks.golden.cases import BadRow, Content, read_cases
-from pytest_rag.benchmarks.golden.columns import Columns, columns_flag, map_columns
+from pytest_rag.benchmarks.golden.columns import Columns, map_columns
 from pytest_rag.benchmarks.golden.layouts import FLATTENED
+from pytest_rag.benchmarks.golden.mapper import columns_flag
 from pytest_rag.benchmarks.golden.names import role_of
 from pytest_rag.benchmarks.golden.nested import flatten, rows_of
 from pytest_rag.benchmarks.golden.paths import is_path
@@ -52,7 +53,7 @@ def read_golden_set(
 
 
 def build_golden_set(
-    read: Read, request: DataRequest, findings: Findings, folder: Path = Path()
+    read: Read, request: DataRequest, findings: Findings, folder: Path | None = None
 ) -> tuple[Dataset, Columns]:
     """The data set of the good rows. Bad rows go to `findings`, and so does any mend for them."""
 
@@ -79,7 +80,9 @@ def build_golden_set(
 
 
 class _Loader:
-    def __init__(self, read: Read, request: DataRequest, findings: Findings, folder: Path) -> None:
+    def __init__(
+        self, read: Read, request: DataRequest, findings: Findings, folder: Path | None
+    ) -> None:
         self.content: Content = {}
         self.bad: list[tuple[Record, BadRow]] = []
         """The first few bad rows."""
@@ -144,7 +147,7 @@ class _Loader:
                 self.bad_rows += 1
 
 
-def _attempt(read: Read, request: DataRequest, folder: Path, columns: Mapped) -> Trial:
+def _attempt(read: Read, request: DataRequest, folder: Path | None, columns: Mapped) -> Trial:
     findings = Findings("")
     loader = _Loader(read, replace(request, columns=columns, limit=None), findings, folder)
     try:

@@ -52,7 +52,7 @@ def flatten(
     records: Iterable[Record],
     given: Mapping[str, str],
     findings: Findings,
-    folder: Path = Path(),
+    folder: Path | None = None,
     inputs: Collection[str] = (),
 ) -> Iterator[Record]:
     """`given` is --rag-columns. A column that it or `inputs` names stays as it is."""

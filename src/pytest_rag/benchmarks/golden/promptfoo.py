@@ -63,7 +63,7 @@ def tests_of(config: dict[str, Any], findings: Findings) -> list[Record] | None:
     return [Record(f"row {number}", completed(test)) for number, test in enumerate(listed, 1)]
 
 
-def read_test(fields: dict[str, Any], folder: Path, notes: set[Remark]) -> dict[str, Any]:
+def read_test(fields: dict[str, Any], folder: Path | None, notes: set[Remark]) -> dict[str, Any]:
     """`fields` has the variables as columns. The assertions become columns too."""
     fields = dict(fields)
     given = as_data(fields.pop("assert")) if isinstance(as_data(fields.get("assert")), list) else []
@@ -117,13 +117,15 @@ def _listed(kind: object, value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _from_file(value: Any, folder: Path) -> Any:
+def _from_file(value: Any, folder: Path | None) -> Any:
     if isinstance(value, list):
         return [_from_file(item, folder) for item in value]
     if not (isinstance(value, str) and value.startswith(_FILE)):
         return value
-    path = folder / value.removeprefix(_FILE)
-    if path.suffix.lower() not in _TEXT_FILES:
+    path = (folder or Path()) / value.removeprefix(_FILE)
+    if folder is None:
+        cause = "a data set from elsewhere may not read your files"
+    elif path.suffix.lower() not in _TEXT_FILES:
         cause = f"only {' and '.join(_TEXT_FILES)} files are read"
     elif not path.is_file():
         cause = "there is no such file"
