@@ -31,7 +31,7 @@ class DataRequest:
     limit: int | None = None
     seed: int = 0
     has_judge: bool = False
-    """Decides the headline metric of a file with long gold answers."""
+    """Decides the default metrics of a file with long gold answers, or with no gold."""
     downloads: Path | None = None
     """Where downloads are kept, if not in the user's cache folder."""
 

@@ -9,7 +9,9 @@ from pytest_rag.metrics import families
 from pytest_rag.metrics.definition import Definition
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE
 
-_LATER = frozenset({"citation_precision", "citation_recall", "first_token"})
+_LATER = frozenset(
+    {"citation_precision", "citation_recall", "completeness", "first_token", "groundedness"}
+)
 """These came after the first release, so a user's own metric of that name wins over them."""
 
 

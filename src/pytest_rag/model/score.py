@@ -13,6 +13,8 @@ Family = Literal["answer", "retrieval", "judged", "model", "custom", "cost"]
 Input = Literal["expected", "evidence", "relevant", "response"]
 """What a metric may read, beside the question and the answer: gold, or the rest of the response."""
 INPUTS: tuple[Input, ...] = get_args(Input)
+NO_CONTEXTS = "no contexts"
+"""The tag of a score that is the worst only because there was nothing to hold the answer to."""
 
 
 class JudgeUsage(Frozen):
@@ -58,6 +60,10 @@ class Score(Frozen):
     """The metric or its judge gave no usable value; the reason has the cause."""
     tag: str | None = None
     """A kind of outcome that the summary counts, such as "false refusal"."""
+    weak: list[Text] | None = None
+    """The answer's sentences that its contexts hardly support."""
+    missing: list[Text] | None = None
+    """The gold answer's sentences that the answer leaves out or gets wrong."""
     repeats: list[float | None] | None = None
     """The values that were averaged, when a case was asked several times."""
     again: list[float | None] | None = None

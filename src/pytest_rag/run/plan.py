@@ -157,7 +157,7 @@ def plan_suite(
         or "default",
         group=group,
         benchmark=dataset.info,
-        headline=min(metrics, key=lambda name: metrics[name].info.family == "cost"),
+        headline=_headline(metrics, None if settings.metric else baseline),
         rules=rules,
         metrics={name: MetricSummary(**vars(metric.info)) for name, metric in metrics.items()},
         notices=notices,
@@ -178,6 +178,13 @@ def plan_suite(
         baseline=baseline,
         baseline_error=baseline_error,
     )
+
+
+def _headline(metrics: SuiteMetrics, baseline: BaselineSuite | None) -> str:
+    """A baseline keeps its own, whatever the benchmark's default has become."""
+    if baseline and baseline.headline in baseline.metrics and baseline.headline in metrics:
+        return baseline.headline
+    return min(metrics, key=lambda name: metrics[name].info.family == "cost")
 
 
 def _with_usable_gates(suite: Suite, baseline: BaselineSuite | None, settings: Settings) -> Suite:

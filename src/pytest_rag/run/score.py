@@ -72,7 +72,13 @@ class CaseScorer:
             "reused": any(isinstance(each, Attempt) and each.is_reused for each in attempts),
         }
         weakest = self._weakest_repeat(quality, by_repeat) if len(attempts) > 1 else 0
-        shown = attempts[min(violated, default=weakest)]
+        shown_repeat = min(violated, default=weakest)
+        shown = attempts[shown_repeat]
+        for name in scores if len(attempts) > 1 else ():
+            own = by_repeat[name][shown_repeat]
+            scores[name] = scores[name].model_copy(
+                update={"weak": own.weak, "missing": own.missing}
+            )
         if isinstance(shown, Attempt):
             fields |= self._fields_of(shown)
             fields["other_answers"] = _other_answers(shown, attempts)

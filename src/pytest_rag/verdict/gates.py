@@ -10,6 +10,7 @@ from pytest_rag.model.doc_ids import mode_that_matches
 from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult
 from pytest_rag.model.rules import NEW_MISSES, PASS_RATE, Gate, Threshold
+from pytest_rag.model.score import NO_CONTEXTS
 from pytest_rag.verdict.columns import (
     Column,
     Coverage,
@@ -190,14 +191,18 @@ def rule_on_scores(suite: Suite) -> Iterator[Ruling]:
     rule = Rule("scores", "scores")
     if any(case.scores for case in ran):
         reason = f"no case has a score{why_unscored(suite.headline, ran)}"
-        yield rule.partial(suite.rules, reason, "add gold or a metric that needs none")
+        yield rule.partial(suite.rules, reason, "add gold, or return the contexts for groundedness")
     else:
         yield rule.undecided("no test with a metric ran", blocks=False)
 
 
 def is_checked(case: CaseResult) -> bool:
-    has_score = any(score.value is not None for score in case.scores.values())
-    return has_score or is_checked_for_phrases(case)
+    return any(has_score(case, name) for name in case.scores) or is_checked_for_phrases(case)
+
+
+def has_score(case: CaseResult, metric: str) -> bool:
+    score = case.scores.get(metric)
+    return score is not None and score.value is not None and score.tag != NO_CONTEXTS
 
 
 def is_checked_for_phrases(case: CaseResult) -> bool:

@@ -22,6 +22,7 @@ _KINDS: dict[tuple[str, str | None], Kind] = {
     ("rouge1", None): "word_overlap",
     ("rouge2", None): "word_overlap",
     ("rougeL", None): "word_overlap",
+    ("groundedness", None): "grounding",
     ("faithfulness", None): "grounding",
     ("abstention", None): "abstention",
     ("context_relevancy", None): "contexts",

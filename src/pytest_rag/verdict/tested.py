@@ -42,7 +42,8 @@ def _default_metrics(suite: Suite, baseline: BaselineSuite) -> list[str]:
         sees_wrong_answers = kind_of(name) == "right_or_wrong"
         is_judged = suite.metrics[name].judged and not sees_wrong_answers
         leads = name == baseline.headline and kind_of(name) != "grounding"
-        return is_judged or not leads, not sees_wrong_answers, not leads, is_judged
+        is_wanted = name == baseline.headline
+        return is_judged or not leads, not sees_wrong_answers, not leads, is_wanted, is_judged
 
     by_stage: dict[Stage, str] = {}
     for name in sorted(scored, key=preference):

@@ -77,27 +77,23 @@ class Survey:
             )
 
     def default_metrics(self, has_judge: bool, findings: Findings) -> list[str]:
-        metrics = self._answer_metrics(has_judge, findings) if self._lengths else []
+        metrics = self._answer_metrics(has_judge) if self._lengths else []
         if self._has_tests and not metrics:
             findings.notice(
                 "to run the column of tests on the answers, add --rag-metric=code_tests."
             )
-        if self._has_sources or not (metrics or self._has_unanswerable):
+        if self._has_sources or (self._has_tests and not metrics):
             metrics.append("recall@5")
+        if not metrics and (self._blank or not self._has_unanswerable):
+            metrics = ["groundedness", "faithfulness"] if has_judge else ["groundedness"]
         if self._has_unanswerable:
             metrics.append("abstention")
         return metrics
 
-    def _answer_metrics(self, has_judge: bool, findings: Findings) -> list[str]:
+    def _answer_metrics(self, has_judge: bool) -> list[str]:
         if statistics.median(self._lengths) <= LONG_ANSWER:
             return ["match", "f1"]
-        if has_judge:
-            return ["correctness"]
-        findings.notice(
-            "its gold answers are long and there is no judge, so the headline metric is rougeL, "
-            "which counts shared words. Name a judge with --rag-judge to score correctness."
-        )
-        return ["rougeL"]
+        return ["correctness" if has_judge else "completeness"]
 
 
 def _may_join_a_list(case: Case) -> bool:

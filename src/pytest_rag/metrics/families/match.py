@@ -18,7 +18,7 @@ Phrases = Annotated[
 """A user's own ways to abstain, in place of the built-in ones."""
 
 
-@defines("match", "answer")
+@defines("match", "answer", version=2)
 def match(setup: Setup, *, phrases: Phrases | None = None) -> Scorer:
     """1 when the answer states a gold answer, however it is worded."""
 
@@ -41,7 +41,7 @@ def match(setup: Setup, *, phrases: Phrases | None = None) -> Scorer:
     return Scorer(measure, lacks=lacks_answer_if_answerable)
 
 
-@defines("abstention", "answer")
+@defines("abstention", "answer", version=2)
 def abstention(setup: Setup, *, phrases: Phrases | None = None) -> Scorer:
     """1 when the system abstains exactly when the case is unanswerable."""
 

@@ -16,7 +16,7 @@ from pytest_rag.model.score import Score
 _LARGEST_ROUNDING = Decimal("0.01")
 
 
-@defines("numeric", "answer")
+@defines("numeric", "answer", version=2)
 def numeric(
     setup: Setup,
     *,

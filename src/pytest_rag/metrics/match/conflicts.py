@@ -1,40 +1,44 @@
 """What an answer says in place of a part of the gold answer."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from pytest_rag.metrics.match.doubts import denies
+from pytest_rag.metrics.match.codes import other_codes
+from pytest_rag.metrics.match.doubts import denies, is_outdated
 from pytest_rag.metrics.match.passage import Passage, same_first_name
-from pytest_rag.metrics.match.terms import STOP, has_content, is_number, term
-from pytest_rag.metrics.match.vocabulary import (
+from pytest_rag.metrics.text.figures import neighbours
+from pytest_rag.metrics.text.kinds import rivals
+from pytest_rag.metrics.text.numbers import MONTHS
+from pytest_rag.metrics.text.terms import STOP, has_content, is_number, term
+from pytest_rag.metrics.text.vocabulary import (
     DOWNWARD,
+    FALL,
     FILLERS,
     FOREIGN_MONTHS,
     FOREIGN_UNITS,
     NEGATIONS,
-    RIVALS,
+    QUALIFIERS,
+    RISE,
     TITLES,
     UNITS,
     UPWARD,
 )
-from pytest_rag.metrics.text.numbers import MONTHS
 from pytest_rag.metrics.text.words import is_unspaced
 
 _UNITS = {term(word): term(unit) for word, unit in (UNITS | FOREIGN_UNITS).items()}
-_IS_UPWARD = {term(word): word in UPWARD for word in UPWARD | DOWNWARD}
+_IS_UPWARD = {
+    **dict.fromkeys(map(term, [*UPWARD, *RISE.split()]), True),
+    **dict.fromkeys(map(term, [*DOWNWARD, *FALL.split()]), False),
+}
+_QUALIFIERS = frozenset(map(term, QUALIFIERS))
 _MONTHS = {term(word): term(FOREIGN_MONTHS.get(word, word)) for word in (*MONTHS, *FOREIGN_MONTHS)}
 _TITLES = frozenset(map(term, TITLES))
-_RIVALS = {term(word): frozenset(map(term, group)) for group in RIVALS for word in group}
-_ADDRESS = re.compile(
-    r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w|(?:(?<=://)(?!www\.)|(?<=www\.))[\w./-]+\w|\b[a-z]\w*_\w+"
-)
-_DOTTED_NAME = re.compile(r"([a-z][\w-]+)\.[a-z]{2,4}")
 _DAYS = frozenset(map(str, range(1, 32)))
 _AFTER_A_DAY = ("of", "de", ".")
 _BARE_ANSWER = 4
 _ONE_SENTENCE = 20
+_NEAR = 6
 
 
 def conflicts(
@@ -46,21 +50,50 @@ def conflicts(
             yield "it denies it"
     elif NEGATIONS.isdisjoint(answer.distinct):
         yield "the negation is missing"
+    if "from" not in gold.distinct and is_outdated(question, answer, found):
+        yield "it says that this no longer holds"
     for date in dates(gold):
         others = dates(answer)
         if others and not any(map(date.agrees_with, others)):
             yield "it gives another date"
     yield from _in_numbers(answer, gold)
-    yield from _in_addresses(answer, gold)
-    for each in gold.content:
-        if each in _RIVALS and each not in found:
-            for rival in sorted((_RIVALS[each] & answer.distinct) - gold.distinct):
-                yield f"it has {answer.as_written(rival)!r} for {gold.as_written(each)!r}"
+    yield from other_codes(question, answer, gold)
+    yield from _in_qualifiers(question, answer, gold, found)
+    yield from replacements_in_kind(answer, gold, found)
     places = [place for place, each in enumerate(gold.terms) if has_content(each)]
     for left, right in pairwise(places):
         for held, lost in ((left, right), (right, left)):
-            if gold.at(held) in found and (other := _in_place_of(answer, gold, found, held, lost)):
+            other = gold.at(held) in found and _in_place_of(answer, gold, found, held, lost)
+            if other and (other not in question.distinct or gold.at(lost) in gold.names):
                 yield f"it has {answer.as_written(other)!r} for {gold.as_written(gold.at(lost))!r}"
+
+
+def replacements_in_kind(answer: Passage, gold: Passage, found: Mapping[str, str]) -> Iterator[str]:
+    """A word of the gold is missing, and another of its kind stands near the rest."""
+    for place, lost in enumerate(gold.terms):
+        if lost in found or not has_content(lost):
+            continue
+        others = set(rivals(lost) & answer.distinct)
+        if gold.at(place - 1) == "each":
+            others.update(filter(has_content, (answer.at(at + 1) for at in answer.places("each"))))
+        for other in sorted(others - gold.distinct):
+            near = (answer.terms[max(at - _NEAR, 0) : at + _NEAR] for at in answer.places(other))
+            if not all(map(set(found.values()).isdisjoint, near)):
+                yield f"it has {answer.as_written(other)!r} for {gold.as_written(lost)!r}"
+
+
+def _in_qualifiers(
+    question: Passage, answer: Passage, gold: Passage, found: Mapping[str, str]
+) -> Iterator[str]:
+    """The Vice President is not the President, nor is the Pixel 8 the Pixel 8 Pro."""
+    for each in sorted((_QUALIFIERS & gold.names) - found.keys() - question.distinct):
+        if each != gold.content[0] or each == "vice":
+            yield f"{gold.as_written(each)!r} is missing"
+    extra = (_QUALIFIERS & answer.distinct) - gold.distinct - question.distinct
+    for edge, step in ((gold.content[0], -1), (gold.content[-1], 1)) if extra else ():
+        beside = {answer.at(at + step) for at in answer.places(found.get(edge, edge))}
+        if beside and beside <= extra & answer.names and gold.names:
+            yield f"it adds {answer.as_written(min(beside))!r}"
 
 
 def _in_numbers(answer: Passage, gold: Passage) -> Iterator[str]:
@@ -73,21 +106,28 @@ def _in_numbers(answer: Passage, gold: Passage) -> Iterator[str]:
         directions = {_is_upward(answer, at) for at in answer.places(number)}
         if (upward := _is_upward(gold, place)) is not None and directions == {not upward}:
             yield f"its {number} goes the other way"
+        before = {answer.at(at - 1) for at in answer.places(number)}
+        if gold.at(place - 1) == "from" and before == {"to"} and "from" in answer.distinct:
+            yield f"it goes to {number}, and not from it"
+        if other := _figure_for_the_same(answer, gold, place):
+            yield f"it has {other} for {number}"
         pair = number, gold.at(place + 1)
         swapped = is_number(pair[1]) and answer.places_of_phrase(pair[::-1])
         if swapped and not answer.places_of_phrase(pair):
             yield "its numbers are in another order"
 
 
-def _in_addresses(answer: Passage, gold: Passage) -> Iterator[str]:
-    """Part of an address or of a name in code is another one."""
-    for address in _ADDRESS.findall(gold.text.lower()):
-        if not re.search(rf"(?<![\w-]){re.escape(address)}(?![\w-])", answer.text.lower()):
-            yield f"{address} is missing"
-    if name := _DOTTED_NAME.fullmatch(gold.text.lower()):
-        given = re.findall(rf"{re.escape(name[1])}\.[a-z]+", answer.text.lower())
-        if given and name[0] not in given:
-            yield f"it has {given[0]}"
+def _figure_for_the_same(answer: Passage, gold: Passage, place: int) -> str | None:
+    """Another of the gold's figures, where the two have changed places."""
+    own, slot = gold.at(place), neighbours(gold.terms, place)
+    said = {neighbours(answer.terms, at) for at in answer.places(own)}
+    for other in sorted(set(filter(is_number, gold.content[:_ONE_SENTENCE])) - {own}):
+        theirs = neighbours(gold.terms, next(gold.places(other)))
+        for side in (0, 1):
+            words = {each[side] for each in said}
+            if slot[side] and theirs[side] not in (None, slot[side]) and words == {theirs[side]}:
+                return other
+    return None
 
 
 def _is_upward(passage: Passage, place: int) -> bool | None:

@@ -1,17 +1,23 @@
 """Whether an answer holds enough of a gold answer."""
 
 import re
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from pytest_rag.metrics.match.conflicts import conflicts, dates
 from pytest_rag.metrics.match.passage import Passage, same_first_name
-from pytest_rag.metrics.match.terms import PAUSE, STOP, has_content, is_number, is_year, term
-from pytest_rag.metrics.match.vocabulary import CONJUNCTIONS
+from pytest_rag.metrics.text.figures import converted, readings, scales_in
+from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, is_year, term
+from pytest_rag.metrics.text.vocabulary import CONJUNCTIONS, FILLERS
 
 _ASKS_FOR_A_TIME = frozenset(("when", "year", "date"))
 _ASKS_FOR_THE_DAY = frozenset(("date", "day", "month", "birthday", "exact"))
 _LONGEST_NAME = 4
+_MOST = 200
+_SHORTEST_GLUED = 4
+_GLUED = frozenset(
+    ("was", "were", "has", "had", "with", "from", "during", "who", "which", "won", "are")
+)
 
 
 class Finding(NamedTuple):
@@ -22,7 +28,7 @@ class Finding(NamedTuple):
 
 
 def covers(question: Passage, answer: Passage, gold: Passage) -> Finding:
-    found = _find_terms(question, answer, gold)
+    found = find_terms(question, answer, gold)
     if not found:
         return Finding(False)
     # What the question gives away earns nothing.
@@ -46,7 +52,7 @@ def covers(question: Passage, answer: Passage, gold: Passage) -> Finding:
     return Finding(enough(answer, gold, wanted, found), share, detail)
 
 
-def _find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, str]:
+def find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, str]:
     """The answer's form of each of the gold's terms that it holds."""
     found = {each: form for each in gold.content if (form := answer.form_of(each))}
     for one, other in pairwise(gold.content):
@@ -54,6 +60,11 @@ def _find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, 
             continue
         if (joined := term(one + other)) in answer.distinct:
             found[one] = found[other] = joined
+    if lacking := {each for each in gold.content if is_number(each)} - found.keys():
+        found |= _same_figures(question, answer, gold, lacking)
+    for each in gold.content:
+        if each not in found and (glued := _with_a_lost_space(question, answer, each)):
+            found[each] = glued
     for year in filter(is_year, gold.content):
         if year not in found and (question.distinct & _ASKS_FOR_A_TIME or dates(gold)):
             # In text copied from a web page, a footnote's mark sticks to a sentence's last word.
@@ -61,6 +72,37 @@ def _find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, 
             if footnoted and footnoted[0] in answer.distinct:
                 found[year] = footnoted[0]
     return found
+
+
+def _with_a_lost_space(question: Passage, answer: Passage, wanted: str) -> str | None:
+    """In text copied from a web page, the next word may stick to one that was in bold."""
+    if len(wanted) < _SHORTEST_GLUED or is_number(wanted):
+        return None
+    for each in sorted(each for each in answer.distinct if each.startswith(wanted)):
+        tails = (each[len(wanted) + ending :] for ending in range(2))
+        if any(tail in _GLUED or (len(tail) > 3 and tail in question.distinct) for tail in tails):
+            return each
+    return None
+
+
+def _same_figures(
+    question: Passage, answer: Passage, gold: Passage, lacking: set[str]
+) -> dict[str, str]:
+    """The answer's figures that have the value of these, in another notation."""
+    scales = scales_in(question.distinct)
+    same: dict[str, str] = {}
+    places = (at for at, each in enumerate(answer.terms) if is_number(each))
+    said = [(answer.at(at), readings(answer.terms, at, scales)) for at in islice(places, _MOST)]
+    for number in lacking:
+        place = next(gold.places(number))
+        wanted = readings(gold.terms, place, scales)
+        for figure, unit in converted(number, gold.at(place + 1)):
+            if answer.places_of_phrase((figure, unit)):
+                same |= {number: figure, gold.at(place + 1): unit}
+        for figure, values in said:
+            if figure in wanted or number in values or (scales and not values.isdisjoint(wanted)):
+                same[number] = figure
+    return same
 
 
 def _vaguer_date(question: Passage, gold: Passage, missing: list[str]) -> bool:
@@ -93,16 +135,22 @@ def _enough_of_a_name(
     held = [each for each in wanted if each in found]
     held = [each for each in held if found[each] in answer.names or not answer.names]
     if wanted[-1] not in held:
-        return 2 * len(held) > len(wanted) or (bool(held) and _is_followed_by_a_place(gold, held))
+        return 2 * len(held) > len(wanted) or (
+            bool(held) and _is_followed_by_a_place(answer, gold, held)
+        )
     before = (answer.at(place - 1) for place in answer.places(found[wanted[-1]]))
     initialled = any(same_first_name(word, each) for word in before for each in wanted[:-1])
+    initials = r"\. ?".join(re.escape(each[0].upper()) for each in wanted[:-1])
+    initialled |= re.search(rf"\b{initials}\. ", answer.text) is not None
     return 2 * len(held) >= len(wanted) or (initialled and len(wanted) <= _LONGEST_NAME)
 
 
-def _is_followed_by_a_place(gold: Passage, held: list[str]) -> bool:
-    """As Paris is in "Paris, France"."""
+def _is_followed_by_a_place(answer: Passage, gold: Passage, held: list[str]) -> bool:
+    """As Paris is in "Paris, France". With a name beside it, it is somebody's surname."""
     head = gold.terms[: next(gold.places(PAUSE), 0)]
-    return bool(head) and set(filter(has_content, head)) <= set(held)
+    before = {answer.at(place - 1) for place in answer.places(held[0])}
+    is_a_surname = bool(before) and before <= answer.names - FILLERS - gold.distinct
+    return bool(head) and not is_a_surname and set(filter(has_content, head)) <= set(held)
 
 
 def _enough_of_a_phrase(
@@ -113,7 +161,8 @@ def _enough_of_a_phrase(
     names = [each for each in wanted if each in gold.names and each != gold.terms[0]]
     if names and all(each in found for each in names):
         return True
-    if wanted[-1] in found and set(answer.content) <= set(found.values()):
+    is_the_core = wanted[-1] in found or is_number(wanted[0])
+    if is_the_core and set(answer.content) <= set(found.values()):
         return True
     if len(wanted) == 2 and held == wanted[:1] and not is_number(held[0]):
         # "Beach" alone may stand for "beach soccer", but not as a part of "beach handball".

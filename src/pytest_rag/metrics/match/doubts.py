@@ -5,14 +5,24 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from pytest_rag.metrics.match.passage import Passage
-from pytest_rag.metrics.match.terms import PAUSE, STOP, has_content, is_number, is_year, term, terms
-from pytest_rag.metrics.match.vocabulary import DENIALS, FILLERS, NEGATIONS, WITHIN_A_DENIAL
+from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, is_year, term, terms
+from pytest_rag.metrics.text.vocabulary import DENIALS, FILLERS, NEGATIONS, WITHIN_A_DENIAL
 from pytest_rag.metrics.text.words import is_unspaced
 
 _PASSED_OVER = (FILLERS - {"but"}) | frozenset(map(term, WITHIN_A_DENIAL))
-_REACH = 5
+_REACH = 6
 _GUESSES = re.compile(
     r"(?:^\W*|\b(?:is|was|be) )either\b|\b(?:could|might) be\b|\b(?:maybe|perhaps|possibly)\b"
+)
+_ASKS_OF_THE_PAST = frozenset(
+    map(term, ("was", "were", "did", "used", "previous", "former", "old", "change"))
+)
+_CHANGED = frozenset(map(term, ("now", "currently", "today", "from")))
+_UNTIL_NOW = (
+    r"(?i)\b(?:(?<!is )(?<!are )used to|previously|formerly)\b[^,;]{0,80}?"
+    r"(?=[,;.] (?:but |however,? )?(?:\w+ ){0,3}(?:now|currently|today)\b)"
+    r"|\b(?:(?:rais|increas|chang|reduc|lower|extend|mov)ed|cut|rose|fell) from "
+    r"(?:\S+ ){1,3}?(?=to |and )"
 )
 _LONGEST_GUESS = 15
 
@@ -20,33 +30,52 @@ _OPENING = 500
 _WIDEST_LIST = 4
 
 
-def _is_denied(answer: Passage, form: str) -> bool:
-    """Whether the term follows "not" wherever it stands."""
+def _is_denied(answer: Passage, form: str, asked: frozenset[str] = frozenset()) -> bool:
+    """Whether the term follows "not" wherever it stands. The `asked` words may stand between."""
     if DENIALS.isdisjoint(answer.distinct):
         return False
-    return all(_next_word(answer, place, -1) in DENIALS for place in answer.places(form))
+    return all(_next_word(answer, place, -1, asked) in DENIALS for place in answer.places(form))
 
 
 def denies(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool:
     """`found` has the answer's form of each of the gold's terms that it holds."""
+    is_negative = not NEGATIONS.isdisjoint(question.distinct)
+    asked = frozenset() if is_negative else question.distinct - {STOP, PAUSE, "but"}
+    if any(_is_denied(answer, form, asked) for form in found.values() if form not in asked):
+        return True
     if any(_is_denied(answer, form) for form in found.values()):
+        return True
+    last = list(found.values())[-1]
+    if not is_negative and all(
+        _next_word(answer, at, -1) == "except" for at in answer.places(last)
+    ):
         return True
     if any(_is_denied_in_a_run(answer, each) for each in found if is_unspaced(each)):
         return True
-    if "not" not in answer.distinct or not NEGATIONS.isdisjoint(question.distinct):
+    if DENIALS.isdisjoint(answer.distinct) or is_negative:
         return False
     # "Lyon is not the capital", where the question asks for the capital.
     return all(
-        answer.at(place + 1) in ("is", "was", "are", "were")
-        and (answer.at(place + 2), answer.at(place + 3)) == ("not", "the")
-        and answer.at(place + 4) in question.content
-        for place in answer.places(list(found.values())[-1])
+        answer.at(place + 1) in ("is", "was", "are", "were", "does", "do", "did")
+        and answer.at(place + 2) in ("not", "no")
+        and _next_word(answer, place + 2, 1) in question.content
+        for place in answer.places(last)
     )
 
 
-def _next_word(answer: Passage, place: int, step: int) -> str:
+def is_outdated(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool:
+    """As in "It used to be 30 days, but now it is 14"."""
+    if not question.distinct.isdisjoint(_ASKS_OF_THE_PAST) or _CHANGED.isdisjoint(answer.distinct):
+        return False
+    today, changes = re.subn(_UNTIL_NOW, ". ", answer.text)
+    said = set(found.values()) - question.distinct
+    telling = set(filter(is_number, said)) or said
+    return bool(changes and telling) and telling.isdisjoint(terms(today))
+
+
+def _next_word(answer: Passage, place: int, step: int, asked: frozenset[str] = frozenset()) -> str:
     words = (answer.at(place + step * distance) for distance in range(1, _REACH + 1))
-    return next((each for each in words if each not in _PASSED_OVER), STOP)
+    return next((each for each in words if each not in _PASSED_OVER and each not in asked), STOP)
 
 
 def _is_denied_in_a_run(answer: Passage, run: str) -> bool:

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
-from pytest_rag.metrics.match.terms import PAUSE, STOP, is_number, term, terms
-from pytest_rag.metrics.match.vocabulary import FILLERS, NICKNAMES
+from pytest_rag.metrics.text.kinds import synonyms
+from pytest_rag.metrics.text.terms import PAUSE, STOP, is_number, term, terms
+from pytest_rag.metrics.text.vocabulary import FILLERS, NICKNAMES
 from pytest_rag.metrics.text.words import is_unspaced
 
 # It keeps an answer that repeats itself for a megabyte from costing more than a short one.
 _MOST_PLACES = 50
 _QUOTED_FROM = 2000
-_CAPITALISED = re.compile(r"[A-ZÀ-ÞА-Я][^\W\dA-Z_]+|[A-Z]+(?![a-z])")
+_ROOT = 6
+_CAPITALISED = re.compile(r"[A-ZÀ-ÞА-Я][^\W\dA-Z_]+(?:[A-Z][a-z]+)*|[A-Z]+(?![a-z])")
 _SAME_NEGATION = {"not": "non", "non": "not"}
 _SLACK_FROM, _SLACK_UP_TO = 4, 12
 
@@ -43,6 +46,12 @@ class Passage:
         words = sorted(set(_CAPITALISED.findall(self.text)))
         return frozenset(terms(" , ".join(words))) - {PAUSE}
 
+    @cached_property
+    def inner_names(self) -> frozenset[str]:
+        """Those whose capital is not only that of a sentence's first word."""
+        inner = (each for before, each in pairwise(self.terms) if before != STOP)
+        return self.names.intersection(inner) - {"i"}
+
     def as_written(self, wanted: str) -> str:
         """For a reason, where a stem would look like a typo."""
         words = re.findall(r"\w+", self.text[:_QUOTED_FROM])
@@ -69,6 +78,8 @@ class Passage:
             return _SAME_NEGATION[wanted]
         if is_number(wanted):
             return None
+        if same := synonyms(wanted) & self.distinct:
+            return min(same)
         if is_unspaced(wanted):
             return self._run_holding(wanted)
         for each in self._by_initial.get(wanted[0], ()):
@@ -103,12 +114,14 @@ def _is_same_word(one: str, other: str) -> bool:
         # Korean joins its particles and its verb "to be" to the word before them.
         return len(one) > 1 and other.startswith(one)
     short, long = (one, other) if len(one) <= len(other) else (other, one)
-    if len(short) < 4 or len(long) - len(short) > 3 or one[0] != other[0]:
+    if len(short) < 4 or len(long) - len(short) > 4 or one[0] != other[0]:
         return False
     shared = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
     if not long.isascii():
         return shared >= max(4, len(long) - 2)
     if shared >= max(4, len(short) - 1) and long[shared:] in _OF_A_PLACE:
+        return True
+    if shared >= max(_ROOT, len(short) - 1):
         return True
     if len(long) >= 6 and _is_one_typo(short[shared:], long[shared:], len(long) >= 8):
         return True

@@ -108,6 +108,11 @@ def value_of(found: re.Match[str], decimal_comma: bool = False) -> Decimal:
     return value
 
 
+def without_dotted_thousands(text: str) -> str:
+    """For a language that writes 2500 as 2.500."""
+    return re.sub(r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3})(?![.,]?\d)", r"\1\2", text)
+
+
 def _with_point(digits: str, decimal_comma: bool) -> str:
     """`decimal_comma` settles only 1,234 and 1.234: every other form has one reading."""
     if digits.isdecimal():

@@ -4,15 +4,46 @@ import re
 
 from pytest_rag.metrics.text.words import is_unspaced
 
-_SOURCE = r"(?:source|doc|document|passage|context|chunk|excerpt|ref|see page)s?[ :#]{0,2}"
-_NUMBERS = r"\d{1,3}(?:[,-] ?\d{1,3}){0,9}"
+_PART = r"(?:source|doc|document|passage|context|chunk|excerpt|ref|see page)s?[ :#]{0,2}"
+_NUMBERS = r"\d{1,3}(?:(?:[,-] ?|,? and )\d{1,3}){0,9}"
+_LABEL = (
+    r"(?:sources?(?:_id)?|references?|citations?|cite|refs?|retrieved from|see also|quellen?"
+    r"|fuentes?|font[ei]s?|bron(?:nen)?|来源|出典)[*_ ]{0,3}[:：]"
+)
+_FILE = r"\w\.(?:pdf|docx?|xlsx?|pptx?|md|txt|html?|csv)\b"
+_PLACE = r"\b(?:pp?\.|pages?|section|sec\.|slide|clause|chapter) ?\d|§"
+_INSIDE = r"[^()\[\]\n]{0,200}"
+_TARGET = r"\([^()\s]{1,500}\)"
 _CITATION = re.compile(
-    rf"[\[(【](?:(?<=.\[)\^?[1-9]\d?(?:, ?\d\d?){{0,9}}\^?\]|(?<=【)\d[^【】]{{0,40}}】"
-    rf"|(?:see )?{_SOURCE}{_NUMBERS}[\])])|according to {_SOURCE}{_NUMBERS}\b",
+    # [1], [^2], 【3†source】, <sup>4</sup>, [KB-567], (document 2) and "according to passage 1"
+    r"(?<=.)\[\^?[1-9]\d?(?:[,–-] ?\d\d?){0,9}\^?\]|【\d[^【】]{0,40}】|<sup>[^<]{0,20}</sup>"
+    rf"|(?<=.)\[[a-z]{{1,8}}[-_ ]?\d{{1,9}}\](?!\()|[\[(](?:see )?{_PART}{_NUMBERS}[\])]"
+    rf"|according to {_PART}{_NUMBERS}\b"
+    # Brackets that name a source, a file or a page.
+    rf"|(?<=.)[\[(](?=(?:see|cf|vgl)\b|{_LABEL}|{_INSIDE}?(?:{_FILE}|{_PLACE})){_INSIDE}[\])]"
+    # A link that is no part of a sentence, and the address of one that is.
+    rf"|(?:(?<=[.!?] )|(?<=\())\[{_INSIDE}\]{_TARGET}(?! ?\w)|(?<=\]){_TARGET}",
     re.IGNORECASE,
 )
+# After the answer: a line of sources, or a heading and the list below it.
+_SOURCES = re.compile(
+    rf"(?:(?<=[.!?)\]]) |(?<=.)\n{{1,4}})[-—#*_ ]{{0,6}}"
+    rf"(?:{_LABEL}[*_ ]{{0,3}}[^\s*_].*|retrieved from http.*"
+    rf"|(?:{_LABEL}|sources|references)[*_ ]{{0,3}}(?:\n{{1,2}} {{0,8}}[-*•\[\dh].*)+)",
+    re.IGNORECASE,
+)
+_STRUCK_OUT = re.compile(r"~~[^~\n]{1,200}~~")
+_TEX = (
+    (r"(?<!\\)\$(?=[^$\s])((?:[^$\n\\]{0,80}\\.){1,20}[^$\n\\]{0,80})(?<!\s)\$(?!\d)", r" \1 "),
+    (r"\\(?:text|math)[a-z]{0,2}\{|\\boxed\{|(?<=,)\}|\{(?=,\})|\\(?=[%$])", ""),
+    (r"\\[,;! ()\[\]]", " "),
+)
 _ITEM_NUMBER = re.compile(r"^ {0,8}\d\d?[.)] (?=\S)", re.MULTILINE)
+_LIST_IN_A_LINE = re.compile(r"(?:^|(?<=: ))1[.)] .{1,500}? 2[.)] .*", re.MULTILINE)
+_NUMBER_IN_A_LINE = re.compile(r"(?<!\S)\d\d?(?=[.)] +[^\s\d])")
 _SHORTEST_UNSPACED = 5
+_ENGLISH = r"\b(?:the|are|what|which|how|when|who|and|it|for|with|does|you|this|that|from|by)\b"
+_TELLING, _FEWEST_WORDS = 2000, 5
 
 
 def without_reasoning(answer: str) -> str:
@@ -22,11 +53,36 @@ def without_reasoning(answer: str) -> str:
 
 
 def without_marks(text: str) -> str:
-    """The numbers of citations and of a list's items are no part of an answer."""
-    text = _CITATION.sub(" ", text)
+    """Citations, the numbers of a list's items and struck-out text are no part of an answer.
+
+    They become spaces, so that all else keeps its place.
+    """
+    for pattern in (_STRUCK_OUT, _SOURCES, _CITATION):
+        text = pattern.sub(_blank, text)
     # A single one may be a German date, or a figure that ends its sentence.
-    unnumbered, items = _ITEM_NUMBER.subn("", text) if "\n" in text else (text, 0)
-    return unnumbered if items > 1 else text
+    unnumbered, items = _ITEM_NUMBER.subn(_blank, text) if "\n" in text else (text, 0)
+    text = unnumbered if items > 1 else text
+    return _LIST_IN_A_LINE.sub(lambda found: _NUMBER_IN_A_LINE.sub(_blank, found[0]), text)
+
+
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
+def without_tex(text: str) -> str:
+    """The dollar signs around a formula are no currency."""
+    for pattern, replacement in _TEX if "\\" in text or "{,}" in text else ():
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def is_english(text: str) -> bool:
+    """A text of a few words may be in any language, and is taken for English."""
+    return len(text[:_TELLING].split()) < _FEWEST_WORDS or has_english(text[:_TELLING].lower())
+
+
+def has_english(text: str) -> bool:
+    return re.search(_ENGLISH, text) is not None
 
 
 def without_question(question: str, answer: str) -> str:

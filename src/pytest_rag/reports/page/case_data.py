@@ -154,6 +154,8 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
             )
             for name, score in case.scores.items()
         },
+        weak=_sentences([each.weak for each in case.scores.values()], [case.answer], cutter),
+        missing=_sentences([each.missing for each in case.scores.values()], case.expected, cutter),
         missed=case.missed,
         citations=cutter.texts(
             [c if isinstance(c, str) else f"{c[0]}, sentence {c[1]}" for c in case.citations]
@@ -170,6 +172,16 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
             gained=cutter.texts(change.evidence_gained),
         )
     return {**details, "rerun": phrases.rerun_command(report, case), "cut": cutter.has_cut}
+
+
+def _sentences(
+    marks: Sequence[list[str] | None], texts: Sequence[str | None], cutter: _Cutter
+) -> list[str] | None:
+    """Those that the page shows of these texts. None if no metric marks sentences in them."""
+    if all(each is None for each in marks):
+        return None
+    shown = "\n".join(cutter.text(text, among=2) or "" for text in cutter.first(texts))
+    return [sentence for each in marks for sentence in each or () if sentence in shown]
 
 
 def _present(**fields: object) -> dict[str, Any]:

@@ -75,25 +75,45 @@ function chips(row) {
   );
 }
 
-function answers(row, details) {
+/** The gold answers and the answer, with the words in which the nearest two differ. */
+function withMarkedWords(row) {
   const comparisons = row.answer ? row.expected.map((gold) => compare(gold, row.answer)) : [];
   const nearest = comparisons.reduce((best, each) => (each.likeness > best.likeness ? each : best), comparisons[0]);
-  const golds = row.expected.map((gold, place) =>
-    nearest && comparisons[place] === nearest ? marked(gold, unsharedSpans(nearest.one), "del") : gold,
-  );
+  return {
+    golds: row.expected.map((gold, place) =>
+      nearest && comparisons[place] === nearest ? marked(gold, unsharedSpans(nearest.one), "del") : gold,
+    ),
+    answer: nearest ? marked(row.answer, unsharedSpans(nearest.other), "ins") : spelt(row.answer),
+    legend: { del: "words missing from the answer", ins: "words not in the gold" },
+  };
+}
+
+/** In long texts most words differ, so only the sentences that a metric names are marked. */
+function withMarkedSentences(row, { weak = [], missing = [] }) {
+  const answer = spelt(row.answer);
+  return {
+    golds: row.expected.map((gold) => marked(gold, passageSpans(gold, missing), "del")),
+    answer: marked(answer, passageSpans(answer, weak), "ins"),
+    legend: {
+      del: "sentences that the answer leaves out or gets wrong",
+      ins: "sentences with little support in the contexts",
+    },
+  };
+}
+
+function answers(row, details) {
+  const mark = details.weak || details.missing ? withMarkedSentences : withMarkedWords;
+  const { golds, answer, legend } = mark(row, details);
   const list = facts([
     ["Expected", row.flags.includes("unanswerable") ? NO_GOLD_ANSWER : lines(golds)],
-    [
-      row.oldScores ? "New answer" : "Answer",
-      nearest ? marked(row.answer, unsharedSpans(nearest.other), "ins") : spelt(row.answer),
-    ],
+    [row.oldScores ? "New answer" : "Answer", answer],
     ["Must contain", lines(details.mustContain ?? [])],
     ["Must not contain", lines(details.mustNotContain ?? [])],
     ["Old answer", row.oldScores && spelt(details.oldAnswer)],
   ]);
-  const legend = element("small", { class: "line" }, "Marked: words ");
-  legend.append(element("del", {}, "missing from the answer"), " and words ", element("ins", {}, "not in the gold"), ".");
-  return [list, list.querySelector("del, ins") && legend];
+  const used = Object.keys(legend).filter((tag) => list.querySelector(tag));
+  const meanings = used.map((tag, place) => [place > 0 && " and ", element(tag, {}, legend[tag])]);
+  return [list, used.length > 0 && element("small", { class: "line" }, "Marked: ", meanings, ".")];
 }
 
 function scoreTable(row, details) {

@@ -3,11 +3,20 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 import Stemmer
 
-from pytest_rag.metrics.match.vocabulary import FILLERS, LONG_FORMS, NEGATIONS, ORDINALS, SYNONYMS
 from pytest_rag.metrics.text.numbers import MONTHS, NUMERAL, SCALES, SMALL, TENS, value_of
+from pytest_rag.metrics.text.prose import without_tex
+from pytest_rag.metrics.text.vocabulary import (
+    FILLERS,
+    LETTER_UNITS,
+    LONG_FORMS,
+    NEGATIONS,
+    ORDINALS,
+    SYNONYMS,
+)
 from pytest_rag.metrics.text.words import UNSPACED
 
 STOP, PAUSE = ".", ","
@@ -36,17 +45,25 @@ _CURRENCIES = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "₹": 
 _REWRITES = (
     ("00:00:00", r"(?<=\d)[ t]00:00:00\b", ""),
     ("n't", r"n't\b", " not"),
-    ("'", r"'(?:s|re|ve|ll|d|m)\b|(?<=[a-z])'(?=[a-z])", ""),
+    # Turkish sets its endings off with an apostrophe, which in O'Brien is a part of the name.
+    ("'", r"'(?:s|re|ve|ll|d|m)\b|(?<=[a-z])'(?=[a-z]\b)|(?<=\bo)'", ""),
     ("non", r"\bnon(?=[a-df-z][a-z]{4})", "non "),
     ("rather than", "rather than", "not"),
     ("instead of", "instead of", "not"),
     ("usd", r"\busd ?(?=\d)", "$"),
     ("eur", r"\beur ?(?=\d)", "€"),
     ("gbp", r"\bgbp ?(?=\d)", "£"),
+    *(
+        (sign, rf"(?<=\d) ?{re.escape(sign)}(?! ?\d)", f" {name}")
+        for sign, name in _CURRENCIES.items()
+    ),
+    (" second", r"\b(?:per|each|every) second\b", "per seconds"),
+    ("^", r"(?<=\d) ?(?:[x×*]|\\times) ?10\^\{?(-?\d\d?)\}?", r"e\1"),
     ("&", "&", " and "),
     ("%", "%", " percent "),
     ("°", r"° ?c\b", " celsius"),
     ("°", r"° ?f\b", " fahrenheit"),
+    (":", r"\b0\d:\d\d\b(?! ?[ap]\.?m|:)", r"\g<0> am"),
     (":", r":(?<=\d:)(?=\d\d\b)", "."),
     ("-", r"-(?<=\b(\d\d)\d\d-)(\d\d)\b(?!-)", r" \1\2"),
     ("0s", r"\b(?=[3-9]0s\b)", "19"),
@@ -59,7 +76,8 @@ _REWRITES = (
 _DATE_IN_DIGITS = re.compile(r"(?<![\d./-])(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?![\d/-]|\.\d)")
 _HAS_TWO_MARKS = re.compile(r"[-/.]\d\d?[-/.]\d")
 _INITIALS = re.compile(r"\.(?<=\b[a-z]\.)(?=[a-z]\b| )")
-_RUN_TOGETHER = re.compile(r"([A-Z])(?<=[a-z]{2}.)")
+# Text from a web page may have lost a space, as in "byAda". JavaScript is one word.
+_RUN_TOGETHER = re.compile(r"\b([a-z]{2,20}|The|[A-Z][a-z]{2,20}(?=[A-Z]{2}))(?=[A-Z])")
 # The A of "vitamin A" is no article, so it gets a spelling of its own.
 _LETTER_A = re.compile(
     r"[Aa](?<![\w.'’/-].)(?:(?=[,)*\"]|\.(?!\w)|\s*$| (?:is|and|or)\b)|(?<=[a-z] A)(?= [a-z]))"
@@ -81,7 +99,8 @@ _FORMATTED = re.compile(
 
 
 def terms(text: str) -> tuple[str, ...]:
-    text = _RUN_TOGETHER.sub(r" \1", _LETTER_A.sub("aa", _US.sub("usa", text)))
+    text = without_tex(text)
+    text = _RUN_TOGETHER.sub(r"\1 ", _LETTER_A.sub("aa", _US.sub("usa", text)))
     text = _with_month_names(folded(_MAY_AS_A_VERB.sub("might", text)))
     for clue, pattern, replacement in _REWRITES:
         if clue in text:
@@ -90,6 +109,9 @@ def terms(text: str) -> tuple[str, ...]:
     words = _TERM.findall(text)
     if _FORMATTED.search(text) or not _NUMBER_WORDS.isdisjoint(words):
         words = _TERM.findall(re.sub(_NUMERAL, _in_digits, text, count=_MOST_NUMBERS))
+    if not LETTER_UNITS.keys().isdisjoint(words):
+        after = pairwise([STOP, *words])
+        words = [LETTER_UNITS.get(each, each) if is_number(last) else each for last, each in after]
     return tuple(map(term, words))
 
 

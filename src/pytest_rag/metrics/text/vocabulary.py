@@ -20,13 +20,36 @@ FILLERS = _set(
     "mr mrs ms dr sir dame jr sr inc ltd llc "
     "der die das den dem des ein eine und ist im le la les un une et est de du el los las y en es"
 )
+FRAMING = _set(
+    "i me my us itself themselves yourself may might must all any both each either few many much "
+    "other another such same several various own only just even still yet too quite rather because "
+    "since while whereas although though however therefore thus hence moreover furthermore "
+    "additionally addition finally overall instead otherwise whether through during between among "
+    "within across along out off upon via towards due like etc well here now something anything "
+    "everything someone anyone whose whatever eg ie "
+    "passage document context source text article information answer question provided given based "
+    "according mention state say note noting worth important summary summarize conclusion follow "
+    "step example instance please sure certainly absolutely course okay ok alright hope help "
+    "involve specific main suggest indicate typically generally usually often especially vary "
+    "having regarding ensure"
+)
+"""Words that frame a claim, and that a long answer may add or leave out."""
+SMALL_TALK = _set(
+    "ask tell say talk chat mean meant understand misunderstood thank goodbye bye need want like "
+    "look see find check sort clear up thing word go ahead away next more get got stuck shout "
+    "give worry together soon again right short quick detail assistant virtual support team happy "
+    "shopping good great day today further reach touch anytime useful"
+)
+"""A sentence with no other words, framing and negations aside, claims nothing."""
 DENIALS = _set("not no never neither nor cannot non nicht pas nao не")
 NEGATIONS = DENIALS | _set("without kein keine keinen")
-WITHIN_A_DENIAL = _set("longer actually currently really think believe considered located e")
+WITHIN_A_DENIAL = _set(
+    "longer actually currently really think believe considered located e mehr plus"
+)
 """Words that may stand between "not" and what it denies, as fillers may."""
 CONJUNCTIONS = _set("and und et и")
-UPWARD = _set("over above more least after rose increased grew gained higher")
-DOWNWARD = _set("under below less fewer most before fell decreased dropped declined lower")
+UPWARD = _set("over above more least after gained higher")
+DOWNWARD = _set("under below less fewer most before lower")
 TITLES = _set(
     "president king queen prince princess emperor pope saint lord lady general captain admiral "
     "justice judge senator governor minister chancellor professor doctor reverend actor actress "
@@ -48,16 +71,19 @@ ROMAN = (
 
 UNITS = _synonyms(
     "percent pct, dollar dollars usd, euro euros eur, pound pounds gbp lb lbs, yen, cent cents,"
-    "km kms kilometre kilometres kilometer kilometers, meter meters metre metres m,"
+    "km kms kilometre kilometres kilometer kilometers, meter meters metre metres,"
     "cm centimetre centimetres centimeter centimeters, mile miles mi, foot feet ft, inch inches,"
     "mm millimetre millimetres millimeter millimeters, yard yards, acre acres, hectare hectares,"
-    "kg kgs kilo kilos kilogram kilograms, gram grams g, mg milligram milligrams, ounce ounces oz,"
+    "kg kgs kilo kilos kilogram kilograms, gram grams, mg milligram milligrams, ounce ounces oz,"
     "ton tons tonne tonnes, liter liters litre litres, ml millilitres milliliters, gallon gallons,"
-    "ms milliseconds, seconds sec secs, minute minutes min mins, hour hours hr hrs h, day days,"
+    "ms milliseconds, seconds sec secs, minute minutes min mins, hour hours hr hrs, day days,"
     "week weeks, month months, year years yr yrs, century centuries, am, pm, bc bce,"
     "ad ce, chf, rupee rupees inr, mcg, mph, kw kilowatts, mw megawatts, gw gigawatts,"
-    "celsius centigrade, fahrenheit, kb kilobytes, mb megabytes, gb gigabytes, tb terabytes"
+    "kwh, bps, kbps kbit, mbps mbit, gbps gbit, celsius centigrade, fahrenheit,"
+    "kb kilobytes, mb megabytes, gb gigabytes, tb terabytes"
 )
+LETTER_UNITS = {"m": "meter", "g": "gram", "h": "hour"}
+"""They are units only after a number, and elsewhere may be initials."""
 # Some foreign words are English ones too, so these two tables count only after a number.
 FOREIGN_UNITS = _synonyms(
     "minute minuten minutos minuti, hour stunde stunden heure heures hora horas ore uur,"
@@ -84,8 +110,9 @@ SYNONYMS = {
     **{word: str(number) for number, word in enumerate(ROMAN, 2) if len(word) > 1},
     **_synonyms(
         "september sept, saint st, mount mt, 2 twice, 30 thirtieth, gray grey, versus vs,"
-        "north northern, south southern, east eastern, west western, usa america american,"
-        "uk britain british, france french, spain spanish, netherlands holland dutch,"
+        "north northern, south southern, east eastern, west western,"
+        "usa america american americans, uk britain british, france french, spain spanish,"
+        " netherlands holland dutch,"
         "greece greek, switzerland swiss, denmark danish, ireland irish, wales welsh,"
         "poland polish, finland finnish, norway norwegian, portugal portuguese, england english,"
         "scotland scottish, man men, woman women, child children, tooth teeth, mouse mice,"
@@ -100,6 +127,12 @@ LONG_FORMS = {
     "great britain": "uk",
     "soviet union": "ussr",
     "per cent": "percent",
+    "basis points": "bps",
+    "percentage points": "percent",
+    "up to": "at most",
+    "12 noon": "12 pm",
+    "noon": "12 pm",
+    "midnight": "12 am",
     "first world war": "world war 1",
     "second world war": "world war 2",
     "world war i": "world war 1",
@@ -107,32 +140,40 @@ LONG_FORMS = {
     "wwi": "world war 1",
 }
 
-RIVALS = tuple(
-    map(
-        _set,
-        (
-            " ".join(MONTHS),
-            "monday tuesday wednesday thursday friday saturday sunday",
-            "north south east west",
-            "red orange yellow green blue purple pink brown black white gray",
-            "spring summer autumn winter",
-            "left right",
-            "before after",
-            "above below",
-            "upper lower higher",
-            "more less",
-            "increase decrease",
-            "inside outside",
-            "male female",
-            "man woman",
-            "positive negative",
-            "minimum maximum",
-            "enabled disabled",
-            "hourly daily weekly monthly quarterly yearly",
-        ),
-    )
+RISE = "up rise rose risen increase grew grow grown growth climb jump raise"
+FALL = "down fall fell fallen decrease drop decline reduce reduction shrank cut dip"
+KINDS = (
+    ",".join(MONTHS),
+    "monday, tuesday, wednesday, thursday, friday, saturday, sunday",
+    "north, south, east, west",
+    "red, orange, yellow, green, blue, purple, pink, brown, black, white, gray",
+    "spring, summer, autumn, winter",
+    "left, right",
+    "before, after",
+    "above over more, below under less fewer",
+    "upper higher, lower",
+    f"{RISE}, {FALL}",
+    "profit gain surplus, loss deficit",
+    "gross, net",
+    "including inclusive incl, excluding excl",
+    "inside, outside",
+    "male, female",
+    "man, woman",
+    "positive, negative",
+    "minimum least, maximum most",
+    "enabled, disabled",
+    "required mandatory, optional",
+    "allowed permitted, forbidden prohibited",
+    "business working, calendar",
+    "seconds, minute minuto, hour hourly stunde heure hora,"
+    "day daily tag taglich jour dia giorno dag, week weekly woche wochentlich semaine semana "
+    "settimana, month monthly monat monatlich mois mes mese maand, quarter quarterly,"
+    "year yearly annum jahr jahrlich ano anno jaar",
 )
-"""Words that exclude each other. An answer with one in place of another says something else."""
+"""Words that exclude each other, between commas. Those within two commas mean the same."""
+
+QUALIFIERS = _set("vice deputy assistant pro max mini plus ultra lite turbo")
+"""Words that make another name of the one that they stand beside."""
 
 NICKNAMES = _synonyms(
     "william bill billy will, robert bob bobby rob, richard dick rick, james jim jimmy,"

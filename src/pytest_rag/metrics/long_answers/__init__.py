@@ -1,0 +1,1 @@
+"""Scores for long answers that compare words, and need no model."""

@@ -1,0 +1,80 @@
+"""How much of a long gold answer an answer states."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pytest_rag.base.text import one_line, plural
+from pytest_rag.metrics.long_answers.claims import Claim, claims, listed, read, words_among
+from pytest_rag.metrics.long_answers.replacements import Fact, facts, replacements
+from pytest_rag.metrics.text.figures import Figures
+from pytest_rag.metrics.text.prose import is_english
+from pytest_rag.metrics.text.terms import STOP, is_number
+from pytest_rag.metrics.text.words import Overlap, overlap, unicode_words
+from pytest_rag.model.score import Score
+
+_LONGEST = 2
+"""In lengths of the gold. A longer answer loses in proportion, so pasted contexts don't win."""
+_ONE_REPLACED, _ALL_REPLACED = 0.7, 0.4
+"""What is left of the score."""
+_STATED = 0.5
+_MOST_QUOTED = 3
+
+
+def score_overlap(question: str, answer: str, gold: str) -> Score:
+    """The F1 of the words that the question doesn't give away."""
+    english = is_english(f"{question} {gold}")
+    if not (wanted := claims(gold, question, english)):
+        found = overlap(Counter(unicode_words(answer) or [answer]), unicode_words(gold) or [gold])
+        return Score(found.f1, f"the gold makes no claim, so all words count: {found}")
+    asked = read(question, english)
+    figures = Figures([*(each for claim in wanted for each in (*claim.terms, STOP)), *asked])
+    said = [_with_figures_as_in(figures, each) for each in claims(answer, question, english)]
+    given_away = set(words_among(asked))
+    if not _count(wanted, given_away):
+        given_away = set()
+    gold_words, answer_words = _count(wanted, given_away), _count(said, given_away)
+    size, length = gold_words.total(), answer_words.total()
+    shared = (gold_words & answer_words).total()
+    value = Overlap.of(shared / length, shared / size).f1 if shared else 0.0
+    reasons = [f"states {shared:,} of the gold's {plural(size, 'word')}, in {length:,} of its own"]
+    if length > _LONGEST * size:
+        value *= _LONGEST * size / length
+    gold_facts = facts(wanted)
+    if replaced := list(replacements(gold_facts, facts(said), frozenset(asked))):
+        share = (len(replaced) - 1) / (len(gold_facts) - 1) if len(gold_facts) > 1 else 1
+        value *= _ONE_REPLACED - (_ONE_REPLACED - _ALL_REPLACED) * share
+        pairs = (f"{_as_written(new)} for {_as_written(old)}" for old, new in replaced[:20])
+        reasons.append(f"has {listed(pairs)}")
+    wrong = {old.claim.sentence for old, _ in replaced}
+    unsaid = [each for each in wanted if _is_unsaid(_count([each], given_away), answer_words)]
+    if unsaid:
+        quoted = [repr(one_line(each.sentence, 120)) for each in unsaid[:_MOST_QUOTED]]
+        more = f" and {len(unsaid) - len(quoted):,} more" if len(unsaid) > len(quoted) else ""
+        reasons.append(f"missing: {', '.join(quoted)}{more}")
+    elif lacking := gold_words.keys() - answer_words.keys() - {old.term for old, _ in replaced}:
+        words = (word for each in wanted[:20] for word in each.as_written(lacking))
+        reasons.append(f"missing words: {listed(words) or listed(sorted(lacking))}")
+    marked = wrong | {each.sentence for each in unsaid}
+    missing = dict.fromkeys(each.sentence for each in wanted if each.sentence in marked)
+    return Score(value, "; ".join(reasons), missing=list(missing))
+
+
+def _is_unsaid(words: Counter[str], answer_words: Counter[str]) -> bool:
+    return (words & answer_words).total() <= _STATED * words.total() > 0
+
+
+def _with_figures_as_in(gold: Figures, claim: Claim) -> Claim:
+    """So that 81.8 billion counts for 81,797 million."""
+    same = (
+        gold.form_of(claim.terms, place) or each if is_number(each) else each
+        for place, each in enumerate(claim.terms)
+    )
+    return claim._replace(terms=tuple(same))
+
+
+def _count(said: Sequence[Claim], given_away: set[str]) -> Counter[str]:
+    return Counter(word for claim in said for word in claim.words if word not in given_away)
+
+
+def _as_written(fact: Fact) -> str:
+    return next(fact.claim.as_written({fact.term}), fact.term)

@@ -1,0 +1,87 @@
+"""The gold's figures, and words such as Monday or "fell", in whose place an answer has others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from pytest_rag.metrics.long_answers.claims import Claim
+from pytest_rag.metrics.text.figures import UNIT_TERMS, neighbours
+from pytest_rag.metrics.text.kinds import rivals, synonyms
+from pytest_rag.metrics.text.terms import PAUSE, STOP, is_number, is_year
+
+
+class Fact(NamedTuple):
+    """A word for which there are others of its kind, with what it is said of."""
+
+    claim: Claim
+    term: str
+    kind: Hashable
+    before: str | None
+    after: str | None
+    unit: str | None = None
+
+    @property
+    def value(self) -> str:
+        return min(synonyms(self.term), default=self.term)
+
+    @property
+    def place(self) -> Hashable:
+        return self.kind, self.before, self.after, self.unit
+
+    @property
+    def hints(self) -> list[Hashable]:
+        """In other wording, one of these tells that two figures are of the same thing."""
+        if not is_number(self.term):
+            return []
+        words = [each for each in (self.before, self.after, self.unit) if each]
+        return [self.kind] if self.kind == "year" else [*words] or [self.kind]
+
+
+def facts(claims: Sequence[Claim]) -> list[Fact]:
+    found = [fact for claim in claims for fact in _facts_in(claim)]
+    first, following, *_ = (*(claims[0].terms if claims else ()), STOP, STOP)
+    if first in ("yes", "no") and following in (PAUSE, STOP):
+        found.append(Fact(claims[0], first, "yes or no", "opening", None))
+    return found
+
+
+def replacements(
+    gold: Sequence[Fact], said: Sequence[Fact], asked: frozenset[str]
+) -> Iterator[tuple[Fact, Fact]]:
+    """Each fact of the gold, with the answer's in its place."""
+    wanted, given = {each.value for each in gold}, {each.value for each in said}
+    surplus = Counter((each.place, each.value) for each in said)
+    surplus.subtract((each.place, each.value) for each in gold)
+    by_place: dict[Hashable, list[Fact]] = defaultdict(list)
+    by_hint: dict[Hashable, list[Fact]] = defaultdict(list)
+    for each in reversed(said):
+        if surplus[each.place, each.value] > 0:
+            by_place[each.place].append(each)
+        if each.value not in wanted and each.term not in asked:
+            for hint in each.hints:
+                by_hint[hint].append(each)
+    for fact in gold:
+        if surplus[fact.place, fact.value] >= 0:
+            continue
+        others = by_place[fact.place] if fact.before or fact.after else []
+        # One of the gold's own is in the wrong place only if the two have changed places.
+        if not others or (others[-1].value in wanted and fact.value not in given):
+            is_lost = fact.value not in given and fact.term not in asked
+            others = next(filter(None, (by_hint[hint] for hint in fact.hints if is_lost)), [])
+        if others:
+            surplus[fact.place, fact.value] += 1
+            yield fact, others.pop()
+
+
+def _facts_in(claim: Claim) -> Iterator[Fact]:
+    for place, each in enumerate(claim.terms):
+        if is_number(each):
+            unit = "".join(claim.terms[place + 1 : place + 2])
+            kind = "year" if is_year(each) and unit not in UNIT_TERMS else "figure"
+            beside = neighbours(claim.terms, place)
+            yield Fact(claim, each, kind, *beside, unit if unit in UNIT_TERMS else None)
+        elif others := rivals(each):
+            before, after = neighbours(claim.terms, place)
+            last = claim.terms[place - 1] if place else STOP
+            kind = min(others | synonyms(each))
+            yield Fact(claim, each, kind, last if is_number(last) else before, after)
