@@ -107,6 +107,51 @@ RIGHT = [
     ("Is it free?", "yes", "It is free for non-members."),
     ("Is it refundable?", "no", "It is non-refundable."),
     ("Can I bring a dog?", "yes", "You can bring a dog."),
+    # Another way to write the same figure.
+    ("What were wages, in EUR thousands?", "310", "Wages came to €310 thousand."),
+    ("What were wages, in EUR thousands?", "7,300", "They were €7.3 million."),
+    ("What were wages, in millions?", "$12 million", "They were 12."),
+    ("What was the result?", "(4.5)", "It was -4.5."),
+    ("When do you open?", "1:30 pm", "We open at 13:30."),
+    ("When do you open?", "19:00", "At 7 pm."),
+    ("When do you open?", "12 pm", "At noon."),
+    ("How did costs move?", "-6%", "Costs dropped by 6%."),
+    ("How did costs move?", "down 6%", "Costs fell 6% in the year."),
+    ("How many tokens?", "13 billion", "It saw 13B tokens."),
+    ("How many tokens?", "2 million", r"It saw $2 \times 10^{6}$ tokens."),
+    ("What is the rate?", "4%", r"It is $4\%$."),
+    ("What is the total?", "$3,100", r"We get \(\boxed{\$3{,}100}\)."),
+    ("Wie viele Plätze hat der Saal?", "1.200", "Der Saal hat 1200 Plätze."),
+    ("How long?", "90 minutes", "It lasts 1.5 hours."),
+    ("How long?", "14 days", "Two weeks."),
+    ("How much?", "$0.40", "It costs 40 cents."),
+    ("How many branches are open?", "0", "There are no branches open."),
+    ("What is the setup fee?", "$0", "Setup is free."),
+    ("Which number?", "(030) 555-0101", "Call 030 5550101."),
+    ("Which version?", "2.0", "You need version 2."),
+    ("Which version?", "3.11", "Python 3.11.2"),
+    ("How tall?", "1.50", "It is 1.5 m tall."),
+    # Another way to write the same name, or a word of the same meaning.
+    ("Who runs it?", "NHS (National Health Service)", "The National Health Service."),
+    ("Who runs it?", "National Health Service", "The NHS does."),
+    ("Who runs it?", "NHS", "It is run by the National Health Service."),
+    ("Who?", "Okoye, Dr. Lena", "It was Lena Okoye."),
+    ("Who?", "William G. Brown", "William Gannet Brown"),
+    ("Depo nerede?", "İzmir", "Depomuz İzmir'dedir."),
+    ("Who?", "O'Brien", "It was OBrien."),
+    ("How long?", "3 business days", "It takes 3 working days."),
+    ("What does it cost?", "$9 per month", "It is $9 monthly."),
+    # These are no citations, and no denials.
+    ("Which document says so?", "the handbook", "It says so there. Source: the handbook"),
+    ("Where is it written?", "faq.pdf", "In the FAQ (faq.pdf)."),
+    ("What is my booking?", "XK42", "It is confirmed. Reference: XK42"),
+    ("Who makes it?", "Acme", "It is made by [Acme](https://example.org/a) in Ohio."),
+    ("How long?", "30 days", "There is a limit (30 days, see section 4)."),
+    ("How long?", "30 days", "It is short. Source: FAQ. You have 30 days."),
+    ("How long was it?", "30 days", "It used to be 30 days, but now it is 14."),
+    ("Which are not open?", "Oslo", "All are open except Oslo."),
+    ("Are logs sold?", "No", "No information is sold to anyone."),
+    ("Is it on all plans?", "Yes, on Team and Campus", "Yes."),
 ]
 WRONG = [
     ("Where?", "Paris", "Lyon"),
@@ -223,6 +268,51 @@ WRONG = [
     ("首都？", "北京", "首都不是北京。"),
     ("首都は？", "東京", "東京ではありません。"),
     ("北京和上海哪个是首都？", "北京", "北京和上海哪个是首都？"),
+    # A word of the gold was replaced by another of its kind.
+    ("What is the quota?", "50 exports per day per team", "It is 50 exports per week per team."),
+    ("What is the quota?", "50 a minute", "You get 50 per second."),
+    ("What is the quota?", "50 per minute", "The hourly quota is 50."),
+    ("What is the fee?", "$8 per room", "The fee is $8 per guest."),
+    ("How long?", "10 working days", "You have ten calendar days to do it."),
+    ("How did costs move?", "down 3%", "Costs were up 3% on the quarter."),
+    ("How did costs move?", "a 3% increase", "We saw a 3% decline in costs."),
+    ("What was the result?", "a loss of $2 million", "There was a profit of $2 million."),
+    ("What is the price?", "€60 including VAT", "The price is €60 excluding VAT."),
+    ("Wie viel?", "45 €", "Das sind 45 $."),
+    ("Can I, and where?", "Yes, in Oslo and Bergen", "Yes, but only in Tromsø."),
+    ("Is it open, or when?", "No, it reopens on Monday", "No, it reopens on Friday."),
+    ("What are the fares?", "$9 for adults and $4 for pupils", "$4 for adults and $9 for pupils"),
+    ("How did it change?", "from $18 to $22", "It went from $22 to $18."),
+    # A name is more than a part of it.
+    ("Which tool?", "Git", "We use GitHub."),
+    ("Which version?", "1.20", "You need 1.2."),
+    ("What is needed?", "2.10", "It needs Ruby 2.1."),
+    ("Which phone?", "Pixel 7a", "They get a Pixel 7."),
+    ("Which phone?", "Pixel 7", "They get a Pixel 7a."),
+    ("Which phone?", "Pixel 7 Pro", "They get a Pixel 7."),
+    ("Who signs?", "the President", "It is signed by the Vice President."),
+    ("Who?", "Okoye, Dr. Lena", "It was Dr. Lena Fischer."),
+    ("Who?", "Wilson, Carl Dean", "Dennis Wilson was the one."),
+    # The gold stands only in a citation, or only as what is no longer so.
+    ("How many?", "7", "You may keep ten days (see Section 7 of the policy)."),
+    ("How many?", "7", "You may keep ten days [policy.pdf, p. 7]."),
+    ("Who delivers?", "Norvex", "Palletta delivers.\n\nSources:\n- norvex-contract.pdf"),
+    ("Where?", "Dublin", "In Oslo. More at https://example.org/regions/dublin"),
+    ("Where?", "Dublin", "In Oslo. [Dublin](https://example.org/a)"),
+    ("How much?", "$79", "It is ~~$79~~ $99."),
+    ("Where is mail sorted?", "Leeds", "Mail is not sorted in Leeds, but in York."),
+    ("Which browser is supported?", "Firefox", "Firefox isn't supported, so use Edge."),
+    ("Which plan has logs?", "Growth", "Every plan except Growth has them."),
+    ("How long is it?", "30 days", "It used to be 30 days, but now it is 14."),
+    ("What is the fee?", "$95", "It was raised from $95 to $120."),
+    # No other way to write the figure.
+    ("What were wages?", "310", "They were 310 million."),
+    ("What were wages, in millions?", "310", "They were 310 billion."),
+    ("When do you open?", "5 pm", "At 05:00."),
+    ("How did costs move?", "-6%", "Costs rose by 6%."),
+    ("How many branches are open?", "0", "There are 3, and no branches are shut."),
+    ("What is the setup fee?", "$0", "Setup is not free."),
+    ("Is there a fee?", "No", "No problem, there is a fee."),
 ]
 
 
@@ -286,7 +376,7 @@ def test_any_text_is_scored_and_matches_itself():
 
 
 @pytest.mark.realdata
-@pytest.mark.parametrize(("name", "least"), [("NQ", 0.80), ("TQ", 0.85)])
+@pytest.mark.parametrize(("name", "least"), [("NQ", 0.83), ("TQ", 0.88)])
 def test_it_agrees_with_people(realdata, name, least):
     script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/agreement.py"))
     rows = list(script["evouna"](realdata / f"data/labels/evouna/{name}.jsonl"))

@@ -114,6 +114,19 @@ def test_a_cases_link_opens_all_that_explains_it(visit, regression):
     )
 
 
+def test_long_answers_have_their_sentences_marked(visit, project):
+    gold = "Returns take 30 days. Gift cards are <b>never</b> refunded."
+    answer = "Hello! Returns take 30 days. Tom Walker <i>approves</i> each parcel 😀 by hand."
+    row = {"id": "a", "question": "Returns?", "ground_truth": gold, "response": answer}
+    project.rows([{**row, "retrieved_contexts": ["Returns take 30 days."]}])
+    metrics = ["--rag-metric=groundedness", "--rag-metric=completeness"]
+    project.run("--rag-benchmark=golden.jsonl", "--rag-answers=golden.jsonl", *metrics)
+    panel = visit(project.path / "rag-report/report.html", "#case=a").get_by_role("dialog")
+    expect(panel.locator("dd del")).to_have_text(["Gift cards are <b>never</b> refunded."])
+    expect(panel.locator("dd ins")).to_have_text([answer[answer.index("Tom") :]])
+    expect(panel).to_contain_text("sentences with little support in the contexts")
+
+
 def test_the_keyboard_is_enough(visit, regression):
     page = visit(regression)
     page.get_by_role("button", name="f1").focus()

@@ -60,6 +60,9 @@ class Entry(NamedTuple):
         case, change = self.case, self.change
         facts = [*phrases.asked(case), ("expected", phrases.expected(case)), *self.answers()]
         facts += [("violation", violation) for violation in case.violations]
+        for score in case.scores.values():
+            facts.append(("weakly supported", " ".join(score.weak or ())))
+            facts.append(("missing", " ".join(score.missing or ())))
         if change:
             facts.append(("evidence lost", "; ".join(change.evidence_lost)))
             lowered = (

@@ -323,15 +323,17 @@ def test_part_of_a_number_in_brackets_is_no_right_answer(project):
         ({"answer": "Paris", "evidence": "proof"}, False, ["match", "f1", "recall@5"]),
         ({"doc_ids": "a"}, False, ["recall@5"]),
         ({"answer": "word " * 11}, True, ["correctness"]),
-        ({"answer": "word " * 11}, False, ["rougeL"]),
-        ({"answer": "图书馆九点开门" * 4}, False, ["rougeL"]),
+        ({"answer": "word " * 11}, False, ["completeness"]),
+        ({"answer": "图书馆九点开门" * 4}, False, ["completeness"]),
+        ({}, False, ["groundedness"]),
+        ({}, True, ["groundedness", "faithfulness"]),
+        ({"answerable": True}, False, ["groundedness"]),
         ({"answerable": False}, False, ["abstention"]),
     ],
 )
 def test_default_metrics(row, has_judge, metrics):
     read = dataset({"question": "Q?", **row}, has_judge=has_judge)
     assert read.metrics == metrics
-    assert ("--rag-judge" in notices(read)) == (metrics == ["rougeL"])
 
 
 @pytest.mark.parametrize(

@@ -57,8 +57,8 @@ class Survey:
                 f" The other columns are {some(list(columns.labels), 8)}." if columns.labels else ""
             )
             findings.notice(
-                f"no column holds gold answers, passages or documents.{others} "
-                "Name one with --rag-columns answer=NAME."
+                "no column holds gold answers, passages or documents, so answers can be held only "
+                f"against their contexts.{others} If one does, say --rag-columns answer=NAME."
             )
         if self._blank and "answer" in columns.roles:
             findings.notice(

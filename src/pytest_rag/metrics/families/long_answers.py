@@ -1,7 +1,7 @@
 """Long answers, held against their contexts and against the gold without a judge."""
 
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines, lacks_answer
-from pytest_rag.metrics.text.abstention import abstention_words, abstention_words_in
+from pytest_rag.metrics.text.abstention import abstention_words
 from pytest_rag.metrics.text.prose import without_reasoning
 from pytest_rag.metrics.text.words import within_limit
 from pytest_rag.model.case import Case
@@ -46,12 +46,12 @@ def completeness(setup: Setup) -> Scorer:
     """How much of a long gold answer the answer states, with the right figures."""
 
     def measure(attempt: Attempt) -> Score:
-        from pytest_rag.metrics.long_answers.overlap import score_overlap
+        from pytest_rag.metrics.long_answers.overlap import only_abstains, score_overlap
 
         case, response = attempt.case, attempt.response
         answer = without_reasoning(response.answer)
         words = abstention_words(response)
-        if words and any(map(abstention_words_in, case.expected)):
+        if words and any(map(only_abstains, case.expected)):
             return Score(1.0, f"abstained ({words}), as the gold answer does")
         if response.abstained:
             return Score(0.0, f"abstained ({words})")

@@ -26,7 +26,7 @@ _NO_FIGURE = re.compile(
     r"|\bone(?=['’.,]| (?:of|another|can|may|must|should|is|that|where|who|which)\b)",
     re.IGNORECASE,
 )
-_BUT = re.compile(r"(?<=[,;] )(?=but |however\b|although |so )|(?<=; )", re.IGNORECASE)
+_BUT = re.compile(r"(?= (?:but|however|although)\b)|(?=, so )|(?<=; )", re.IGNORECASE)
 _ASKS = re.compile(r"[?？؟][\W_]{0,8}$")
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-Я][\w'’&-]*(?: [A-ZÀ-ÞА-Я][\w'’&-]*){0,5}")
 _FIGURE_OR_WORD = rf"(?i)(?:(?<!\w)-)?{NUMERAL}%?|[^\W\d]+"
@@ -61,11 +61,12 @@ class Claim(NamedTuple):
                 yield name
 
 
-def claims(text: str, question: str = "", is_english: bool = True) -> list[Claim]:
+def claims(text: str, question: str, is_english: bool, with_questions: bool = False) -> list[Claim]:
     """Courtesies, refusals, citations, questions and an echo of the question claim nothing."""
     found = []
     for sentence, part in _uncited_sentences(text):
-        if _ASKS.search(part):
+        # "Did you know that it costs $50?" does claim something.
+        if _ASKS.search(part) and not (with_questions or re.search(r"\d", part)):
             continue
         part = _NO_FIGURE.sub(" ", without_courtesy(without_question(question, part)))
         part = "".join(clause for clause in _BUT.split(part) if not is_abstention(clause))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.metrics.long_answers.claims import Claim, claims, listed, read, words_among
 from pytest_rag.metrics.long_answers.replacements import Fact, facts, replacements
+from pytest_rag.metrics.text.abstention import abstention_words_in
 from pytest_rag.metrics.text.figures import Figures
 from pytest_rag.metrics.text.prose import is_english
 from pytest_rag.metrics.text.terms import STOP, is_number
@@ -18,17 +19,23 @@ _ONE_REPLACED, _ALL_REPLACED = 0.7, 0.4
 """What is left of the score."""
 _STATED = 0.5
 _MOST_QUOTED = 3
+_ADVICE = 10
 
 
 def score_overlap(question: str, answer: str, gold: str) -> Score:
     """The F1 of the words that the question doesn't give away."""
     english = is_english(f"{question} {gold}")
-    if not (wanted := claims(gold, question, english)):
+    wanted = claims(gold, question, english)
+    # The right answer may be to ask back.
+    if asks_back := not wanted:
+        wanted = claims(gold, question, english, with_questions=True)
+    if not wanted:
         found = overlap(Counter(unicode_words(answer) or [answer]), unicode_words(gold) or [gold])
         return Score(found.f1, f"the gold makes no claim, so all words count: {found}")
     asked = read(question, english)
     figures = Figures([*(each for claim in wanted for each in (*claim.terms, STOP)), *asked])
-    said = [_with_figures_as_in(figures, each) for each in claims(answer, question, english)]
+    said = claims(answer, question, english, with_questions=asks_back)
+    said = [_with_figures_as_in(figures, each) for each in said]
     given_away = set(words_among(asked))
     if not _count(wanted, given_away):
         given_away = set()
@@ -57,6 +64,14 @@ def score_overlap(question: str, answer: str, gold: str) -> Score:
     marked = wrong | {each.sentence for each in unsaid}
     missing = dict.fromkeys(each.sentence for each in wanted if each.sentence in marked)
     return Score(value, "; ".join(reasons), missing=list(missing))
+
+
+def only_abstains(gold: str) -> bool:
+    """A few words of advice may follow, but no partial answer."""
+    if not abstention_words_in(gold):
+        return False
+    words = _count(claims(gold, "", is_english(gold)), set())
+    return words.total() <= _ADVICE and not any(map(is_number, words))
 
 
 def _is_unsaid(words: Counter[str], answer_words: Counter[str]) -> bool:

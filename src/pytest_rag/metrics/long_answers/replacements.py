@@ -15,7 +15,7 @@ class Fact(NamedTuple):
 
     claim: Claim
     term: str
-    kind: Hashable
+    kind: str
     before: str | None
     after: str | None
     unit: str | None = None
@@ -33,8 +33,9 @@ class Fact(NamedTuple):
         """In other wording, one of these tells that two figures are of the same thing."""
         if not is_number(self.term):
             return []
-        words = [each for each in (self.before, self.after, self.unit) if each]
-        return [self.kind] if self.kind == "year" else [*words] or [self.kind]
+        if is_year(self.term) and not self.unit:
+            return [("a year",)]
+        return [each for each in (self.before, self.after, self.unit) if each] or [()]
 
 
 def facts(claims: Sequence[Claim]) -> list[Fact]:
@@ -63,9 +64,10 @@ def replacements(
     for fact in gold:
         if surplus[fact.place, fact.value] >= 0:
             continue
-        others = by_place[fact.place] if fact.before or fact.after else []
+        others = by_place[fact.place]
         # One of the gold's own is in the wrong place only if the two have changed places.
-        if not others or (others[-1].value in wanted and fact.value not in given):
+        may_have_swapped = fact.value in given and (fact.before or fact.after)
+        if not others or (others[-1].value in wanted and not may_have_swapped):
             is_lost = fact.value not in given and fact.term not in asked
             others = next(filter(None, (by_hint[hint] for hint in fact.hints if is_lost)), [])
         if others:
@@ -77,9 +79,8 @@ def _facts_in(claim: Claim) -> Iterator[Fact]:
     for place, each in enumerate(claim.terms):
         if is_number(each):
             unit = "".join(claim.terms[place + 1 : place + 2])
-            kind = "year" if is_year(each) and unit not in UNIT_TERMS else "figure"
             beside = neighbours(claim.terms, place)
-            yield Fact(claim, each, kind, *beside, unit if unit in UNIT_TERMS else None)
+            yield Fact(claim, each, "figure", *beside, unit if unit in UNIT_TERMS else None)
         elif others := rivals(each):
             before, after = neighbours(claim.terms, place)
             last = claim.terms[place - 1] if place else STOP

@@ -24,7 +24,7 @@ from pytest_rag.model.score import Score
 
 _ASKS_FOR_A_SOURCE = (
     r"(?i)\b(?:which|what)(?: is the| are the| \w+)? "
-    r"(?:source|reference|document|file|page|section|clause|chapter|article|link|url)s?\b"
+    r"(?:document|file|page|section|clause|chapter|article|link|url)s?\b|\b(?:source|reference)s?\b"
 )
 _LINK = r"://|\bwww\.|\.[a-z]{2,}/|(?:^|\s)/\w"
 _PATH_OF_A_LINK = r"(://[\w.-]+)/\S*"

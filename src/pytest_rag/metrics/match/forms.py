@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 
 _ASIDE = re.compile(r"\([^()]*\)|, (?:who|which|whose|also|aka)\b.*", re.DOTALL)
-_BEFORE_A_REMARK = re.compile(r"(?:In )?[A-Z][a-z]+(?: [A-Z][a-z]+){0,3}(?=, (?:in|as) )")
+# A name, and then whole sentences about it.
+_BEFORE_A_REMARK = re.compile(
+    r"(?!Yes|No\b)(?:In )?[A-Z][a-z]+(?: [A-Z][a-z]+){0,3}(?=, (?:in|as) [^.]{1,200}\. [A-Z])"
+)
 _LOSS = re.compile(r"\((\$?[\d.,]+%?)\)")
 _ACRONYM = r"[A-Z]{2,8}"
 _SPELLED_OUT = re.compile(r"(?:the )?([^()]{2,200}) \(([^()]{2,200})\)", re.IGNORECASE)

@@ -28,7 +28,7 @@ _SOME = r"(?:\S+ ){0,3}"
 _ENGLISH = (
     # The speaker doesn't know, can't tell or may not.
     r"\b(?:i|we) (?:\w+ )?(?:do|did) not (?:\w+ )?(?:know|recall|remember|see|find)\b",
-    r"\b(?:i|we(?! .* your\b)) (?:\w+ )?(?:do not (?:\w+ ){0,2}have|have no|lack|found no"
+    r"\b(?:i|we(?! .{0,99} your)) (?:\w+ )?(?:do not (?:\w+ ){0,2}have|have no|lack|found no"
     rf"|see no) (?:\S+ ){{0,4}}(?:{_FACTS}|access|idea|clue|way|permission|ability|visibility)\b",
     r"\bi (?:\w+ )?(?:do not have(?! (?:\w+ )?(?:opinion|feeling|belief|preference))"
     r"|have not (?:been given|got|found)|was not given|(?:found|have|see) nothing)\b",
@@ -112,14 +112,15 @@ FOREIGN_SUBJECTS = (
     r"|[ck]ontext|contest|texte?n?\b|quellen|bronnen|fuentes|fonti|fontes|extraits|material)",
     r"^(?:les?|l[oa]s?|el|l'|di?e|der|het|il?|[oa]s?)"
     r" ?(?:\w+ )?(?:dokument|document|unterlagen|[ck]ontext"
-    r"|contest|extraits|quellen|bronnen|fuentes).*\b(?:enth[aä]lt|erwähn|précis|men[tczs]ion"
+    r"|contest|extraits|quellen|bronnen|fuentes).{0,99}\b(?:enth[aä]lt|erwähn|précis|men[tczs]ion"
     r"|conti[e]n|contêm"
     r"|indi[cq]|e?specific|bevat|vermeld)",
     # Facts that are not at hand.
-    r"\b(?:informa\w+|angaben|datos|gegevens)\b.*\b(?:vor$|gefunden|verfügbar|disponib|beschikbaar"
+    r"\b(?:informa\w+|angaben|datos|gegevens)\b.{0,99}\b(?:vor$|gefunden|verfügbar|disponib|beschikbaar"
     r"|dazu)"
     r"|\b(?:gibt es|hay|y a|ci sono|há) (?:\w+ ){0,2}(?:informa|angaben|datos)"
-    r"|^(?:keine informationen|keine ahnung|aucune information)\b(?!.* (?:wird|werden|n'est|ne))",
+    r"|^(?:keine informationen|keine ahnung|aucune information)\b"
+    r"(?!.{0,99} (?:wird|werden|n'est|ne))",
 )
 FOREIGN_THAT = r"(?<=.) (?:dass|que|che|dat) "
 OTHER_LANGUAGES = (

@@ -21,8 +21,8 @@ _OPENINGS = (
     r"let(?: me|'s| us know)|allow me",
     r"(?:give me )?(?:one|a) (?:moment|second)\b(?! \w+ (?:is|are))",
     r"here(?:'s| is| are) (?:what|how|an? |the \w+ \w+$)|feel free|do(?:n't| not) hesitate",
-    r"(?:is there )?anything else|(?:if|should|whenever) (?:you|there|anything) (?:\S+ ){0,4}"
-    r"(?:questions?|else|unclear|help|assistance|me)\b",
+    r"(?:is there )?anything else|wishing you|(?:if|should|whenever) (?:you|there|anything) "
+    r"(?:\S+ ){0,4}(?:questions?|else|unclear|help|assistance|me)\b",
     # Other languages.
     r"(?:vielen )?dank|hallo|guten tag|gerne?\b|ich hoffe|gute frage|(?:muchas )?gracias(?! a )",
     r"hola\b|espero que|merci\b|bonjour|j'espère|n'hésitez pas|grazie(?! a)|ciao|spero che",

@@ -7,12 +7,12 @@ from pytest_rag.metrics.text.words import is_unspaced
 _PART = r"(?:source|doc|document|passage|context|chunk|excerpt|ref|see page)s?[ :#]{0,2}"
 _NUMBERS = r"\d{1,3}(?:(?:[,-] ?|,? and )\d{1,3}){0,9}"
 _LABEL = (
-    r"(?:sources?(?:_id)?|references?|citations?|cite|refs?|retrieved from|see also|quellen?"
+    r"(?:source(?:s|\(s\)|_id)?|references|citations?|cite|retrieved from|see also|quellen?"
     r"|fuentes?|font[ei]s?|bron(?:nen)?|来源|出典)[*_ ]{0,3}[:：]"
 )
 _FILE = r"\w\.(?:pdf|docx?|xlsx?|pptx?|md|txt|html?|csv)\b"
 _PLACE = r"\b(?:pp?\.|pages?|section|sec\.|slide|clause|chapter) ?\d|§"
-_INSIDE = r"[^()\[\]\n]{0,200}"
+_INSIDE = r"[^()\[\]\n$€£%]{0,200}"
 _TARGET = r"\([^()\s]{1,500}\)"
 _CITATION = re.compile(
     # [1], [^2], 【3†source】, <sup>4</sup>, [KB-567], (document 2) and "according to passage 1"
@@ -20,7 +20,8 @@ _CITATION = re.compile(
     rf"|(?<=.)\[[a-z]{{1,8}}[-_ ]?\d{{1,9}}\](?!\()|[\[(](?:see )?{_PART}{_NUMBERS}[\])]"
     rf"|according to {_PART}{_NUMBERS}\b"
     # Brackets that name a source, a file or a page.
-    rf"|(?<=.)[\[(](?=(?:see|cf|vgl)\b|{_LABEL}|{_INSIDE}?(?:{_FILE}|{_PLACE})){_INSIDE}[\])]"
+    rf"|(?<=.)[\[(](?=(?:see|cf|vgl)\b|{_LABEL}|{_INSIDE}?{_FILE}|(?!\d){_INSIDE}?(?:{_PLACE}))"
+    rf"{_INSIDE}[\])]"
     # A link that is no part of a sentence, and the address of one that is.
     rf"|(?:(?<=[.!?] )|(?<=\())\[{_INSIDE}\]{_TARGET}(?! ?\w)|(?<=\]){_TARGET}",
     re.IGNORECASE,
@@ -28,7 +29,7 @@ _CITATION = re.compile(
 # After the answer: a line of sources, or a heading and the list below it.
 _SOURCES = re.compile(
     rf"(?:(?<=[.!?)\]]) |(?<=.)\n{{1,4}})[-—#*_ ]{{0,6}}"
-    rf"(?:{_LABEL}[*_ ]{{0,3}}[^\s*_].*|retrieved from http.*"
+    rf"(?:{_LABEL}[*_ ]{{0,3}}[^\s*_](?:(?![.!?] (?-i:[A-Z][a-z])).)*|retrieved from http.*"
     rf"|(?:{_LABEL}|sources|references)[*_ ]{{0,3}}(?:\n{{1,2}} {{0,8}}[-*•\[\dh].*)+)",
     re.IGNORECASE,
 )
