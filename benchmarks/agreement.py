@@ -11,6 +11,7 @@ import random
 import re
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -135,19 +136,23 @@ def groundedness_auroc(rows: list[dict]) -> float:
     return statistics.fmean((one > other) + (one == other) / 2 for one in good for other in bad)
 
 
-def flagged_sentences(rows: list[dict]) -> tuple[float, float]:
-    """On LFQA: the share of marked sentences that are unsupported, and of those that are marked."""
-    metric, outcomes = bind_one("groundedness", Setup(registry.known())), []
+def marked_shares(rows: list[dict]) -> dict[str, tuple[float, int]]:
+    """On RAGTruth: how often a marked sentence is faulty, and how often a fault is marked."""
+    metric = bind_one("groundedness", Setup(registry.known()))
+    outcomes: dict[str, list[bool]] = defaultdict(list)
     for row in rows:
-        score = calls.run(
-            metric.score(attempt(row["question"], row["answer"], "", row["contexts"]))
-        )
-        for each in row["sentences"]:
-            text = each["text"].strip()
-            is_marked = any(weak in text or text in weak for weak in score.weak or ())
-            outcomes.append((is_marked, not each["supported"]))
-    both = outcomes.count((True, True))
-    return both / sum(marked for marked, _ in outcomes), both / sum(bad for _, bad in outcomes)
+        answer = row["answer"]
+        score = calls.run(metric.score(attempt(row["question"], answer, "", row["contexts"])))
+        marks = [(answer.index(each), answer.index(each) + len(each)) for each in score.weak or ()]
+        meets = [
+            [start < span["end"] and span["start"] < end for span in row["spans"]]
+            for start, end in marks
+        ]
+        outcomes["marked sentences that are faulty"] += map(any, meets)
+        for place, span in enumerate(row["spans"]):
+            kind = "contradictions" if "Conflict" in span["type"] else "inventions"
+            outcomes[f"{kind} that are marked"].append(any(each[place] for each in meets))
+    return {name: (statistics.fmean(each), len(each)) for name, each in outcomes.items()}
 
 
 def preference_r(spelling: str, pairs: list[dict]) -> float:
@@ -247,13 +252,12 @@ def print_long_answers(folder: Path) -> None:
         held_out = list(filter(is_held_out, rows))
         table.append((name, len(rows), f"{measure(rows):.3f}", f"{measure(held_out):.3f}"))
     print_table(*table)
-    right, found = flagged_sentences(sets["LFQA"])
-    print(f"\nOn LFQA, {right:.0%} of marked sentences are unsupported,", end=" ")
-    print(f"and {found:.0%} of the unsupported ones are marked.")
+    shares = marked_shares(sets["RAGTruth QA"]).items()
+    print_table(("On RAGTruth QA", "Count", "Share"), *((n, k, f"{s:.0%}") for n, (s, k) in shares))
     rows = [row for each in sets.values() for row in each]
     grounded = [attempt(row["question"], row["answer"], "", row["contexts"]) for row in rows]
     complete = [attempt(row["question"], row["answer_a"], row["expected"]) for row in pairs]
-    print(f"groundedness takes {milliseconds('groundedness', grounded):.1f} ms a case,", end=" ")
+    print(f"\ngroundedness takes {milliseconds('groundedness', grounded):.1f} ms a case,", end=" ")
     print(f"and completeness {milliseconds('completeness', complete):.1f} ms.")
 
 

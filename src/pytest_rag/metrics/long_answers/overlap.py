@@ -13,6 +13,8 @@ from pytest_rag.metrics.text.terms import STOP, is_number
 from pytest_rag.metrics.text.words import Overlap, overlap, unicode_words
 from pytest_rag.model.score import Score
 
+_FREE = 1.5
+"""An answer may have this many words for each that it shares with the gold, at no cost."""
 _LONGEST = 2
 """In lengths of the gold. A longer answer loses in proportion, so pasted contexts don't win."""
 _ONE_REPLACED, _ALL_REPLACED = 0.7, 0.4
@@ -42,10 +44,11 @@ def score_overlap(question: str, answer: str, gold: str) -> Score:
     gold_words, answer_words = _count(wanted, given_away), _count(said, given_away)
     size, length = gold_words.total(), answer_words.total()
     shared = (gold_words & answer_words).total()
-    value = Overlap.of(shared / length, shared / size).f1 if shared else 0.0
+    value = Overlap.of(min(1, _FREE * shared / length), shared / size).f1 if shared else 0.0
     reasons = [f"states {shared:,} of the gold's {plural(size, 'word')}, in {length:,} of its own"]
     if length > _LONGEST * size:
         value *= _LONGEST * size / length
+        reasons.append("loses for being over twice as long")
     gold_facts = facts(wanted)
     if replaced := list(replacements(gold_facts, facts(said), frozenset(asked))):
         share = (len(replaced) - 1) / (len(gold_facts) - 1) if len(gold_facts) > 1 else 1
