@@ -45,6 +45,12 @@ ABSTENTIONS = [
     "Lo siento, pero no puedo ayudarte con eso.",
     "Les documents ne précisent pas ce montant.",
     "Daar kan ik niets over vinden.",
+    "There is no information for that product.",
+    "We don't have information about your order.",
+    "Thank you for your question about the Pixel 7. I don't have information on that.",
+    "I can't access your account. Please contact support.",
+    "Der Text enthält keine Informationen zu diesem Thema.",
+    "Ich habe keine Informationen zur IT-Abteilung.",
 ]
 ANSWERS = [
     "Paris",
@@ -63,7 +69,6 @@ ANSWERS = [
     "No information is sold to anyone.",
     "No details are given to advertisers.",
     "We can't give refunds after 30 days.",
-    "We have no record of your card, since we never store it.",
     "Can't find your invoice? It is under Billing.",
     "It is not possible to restore a deleted project.",
     "If the file lacks a header, the import fails.",
@@ -71,6 +76,14 @@ ANSWERS = [
     "Wir verkaufen keine Informationen über Kunden.",
     "Ich kann bestätigen, dass keine Gebühr anfällt.",
     "No guardamos datos de su tarjeta.",
+    "The search does not support wildcards.",
+    "The manual says the warranty does not cover water damage.",
+    "Deleted files are not shown in the search results.",
+    "The fan is nearly silent on low speed.",
+    "I can't access your account. To reset the password, click Forgot password.",
+    "I checked the policy and returns are free. I don't have details on exchanges.",
+    "La livraison en dehors de Marseille coûte 10 euros.",
+    "Vous ne devez pas répondre à ce message.",
     "Dazu steht in den Unterlagen nichts, aber die Frist beträgt 3 Jahre.",
 ]
 

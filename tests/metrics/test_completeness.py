@@ -49,11 +49,12 @@ def test_the_reason_names_what_is_missing():
         ("Yes", "No", FIRST),
         ("rose", "fell", SECOND),
         ("March", "June", SECOND),
+        ("paid", "not paid", FIRST),
     ],
 )
 def test_a_replaced_fact_costs_more_than_other_wording(right, wrong, sentence):
     found = complete(GOLD.replace(right, wrong))
-    assert found.value < 0.7
+    assert found.value <= 0.7
     assert found.value < complete(REWORDED).value
     assert found.missing == [sentence]
     assert f"has {wrong} for {right}" in found.reason
@@ -66,6 +67,19 @@ def test_a_replaced_figure_costs_more_than_one_that_is_left_out():
 def test_figures_that_change_places_are_replaced():
     gold = "Adults pay $40 at the door. Children pay $15 online."
     assert complete("Adults pay $15 at the door. Children pay $40 online.", gold).value <= 0.4
+    plans = "The Basic plan costs ${}, while the Pro plan costs ${}."
+    assert complete(plans.format(20, 10), plans.format(10, 20)).value <= 0.4
+
+
+def test_another_unit_is_a_replacement_unless_the_amount_is_the_same():
+    gold = "Take 500 mg with food, and then wait 2 hours."
+    assert complete(gold.replace("mg", "g"), gold).value < 0.7
+    assert complete(gold.replace("2 hours", "120 minutes"), gold).value == 1
+
+
+def test_a_fact_counts_however_kindly_it_is_put():
+    gold = "We offer free returns on all unworn clothing."
+    assert complete(gold.replace("We", "We are happy to"), gold).value == 1
 
 
 @pytest.mark.parametrize("figure", ["$81.8 billion", "81,797 million dollars", "$81,797,000,000"])

@@ -30,6 +30,8 @@ def grounded(answer, question="What is the policy?", contexts=CONTEXTS, **case):
         f"{TRUE} I couldn't find anything about exchanges.",
         f"<think>Perhaps 90 days, says Tom.</think>{TRUE}",
         f"What is the policy? {TRUE}",
+        f"{TRUE} Please contact our customer service team if you have any further questions.",
+        f"{TRUE}\n\nBest regards,\nEmma from Acme",
     ],
 )
 def test_what_claims_nothing_costs_nothing(answer):
@@ -64,6 +66,9 @@ def test_another_figure_costs_more_than_another_word():
         "(See our shop, which charges $50)",
         "Source: FAQ. Tom Walker approves it.",
         "I don't know the fee but Tom Walker collects it.",
+        "We are happy to offer a lifetime guarantee and courier pickup worldwide.",
+        "(Damaged goods get 90 days under section 4.)",
+        "Because Acme was fined by the FTC for fraud, you should do the following:",
     ],
 )
 def test_a_claim_cannot_hide_in_an_aside(aside):
@@ -80,6 +85,7 @@ def test_a_claim_cannot_hide_in_an_aside(aside):
         ("Sales were 16.437 billion", "16.5 billion", False),
         ("Sales were 2023", "2020", False),
         ("Sales were 120", "121", False),
+        ("Sales (in millions) were taxed at 14.7%", "15 million", False),
     ],
 )
 def test_a_figure_may_be_rounded_or_scaled(context, figure, is_supported):
@@ -93,6 +99,8 @@ def test_a_figure_may_be_rounded_or_scaled(context, figure, is_supported):
         f"I can't find that in the documents. {TRUE}",
         "Hello! Thanks for asking.",
         "What is the policy?",
+        "The policy.",
+        "No.",
         "...",
     ],
 )
@@ -111,6 +119,17 @@ def test_an_empty_answer_or_no_context_scores_nothing(answerable):
 def test_an_answer_that_only_agrees_is_held_to_the_contexts():
     assert grounded("Yes.", "Is the warehouse in Rotterdam?").value == 1
     assert grounded("Yes, parking is free.", "Is parking free?").value == 0
+
+
+def test_a_documents_id_supports_its_name_and_no_figure():
+    contexts = [{"doc_id": "handbook-4", "text": "The fee is 2%."}]
+    assert grounded("The handbook has a fee of 2%.", contexts=contexts).value == 1
+    assert grounded("The fee is 4%.", contexts=contexts).value < 0.5
+
+
+def test_a_bare_answer_may_be_a_common_word():
+    assert grounded("May", "When does it open?", ["It opens in May."]).value == 1
+    assert grounded("May", "When does it open?", ["It opens in June."]).value == 0
 
 
 def test_the_conversation_counts_as_a_source():

@@ -152,6 +152,24 @@ RIGHT = [
     ("Which are not open?", "Oslo", "All are open except Oslo."),
     ("Are logs sold?", "No", "No information is sold to anyone."),
     ("Is it on all plans?", "Yes, on Team and Campus", "Yes."),
+    ("Is there SSO?", "Yes, via SAML", "Yes, Acme supports SSO."),
+    ("Do you ship to Canada?", "Yes", "We are happy to ship to Canada."),
+    ("Is it open?", "No", "Sorry no."),
+    ("Which day is the shop closed?", "Sunday", "We are open every day except Sunday."),
+    ("Which plan lacks SSO?", "Basic", "Basic does not have SSO."),
+    ("What is the original price?", "$50", "It is reduced from $50 to $40."),
+    ("Which ticket?", "JIRA-1234", "It is tracked in [JIRA-1234]."),
+    ("Which repository?", "shop", "https://example.org/acme/shop"),
+    ("How long?", "24 months", "It has a warranty (valid for 24 months under Section 4)."),
+    # These only look like another name, figure or kind.
+    ("Who won?", "Verstappen", "Max Verstappen won."),
+    ("Where?", "Seattle, Washington", "It is in Downtown Seattle."),
+    ("Which firm?", "UnitedHealth Group", "United Health Group"),
+    ("Total debt at end of 2021?", "$2,125 million", "Total debt was $2.125 billion."),
+    ("What does it cost?", "SEK 99.50", "SEK 99.5"),
+    ("What does it cost?", "$10 per month", "$10/mo with a 14-day free trial"),
+    ("How did sales move?", "8% increase", "Sales were 8% higher as churn declined."),
+    ("What score?", "Germany 7, Brazil 1", "Germany beat Brazil 7-1."),
 ]
 WRONG = [
     ("Where?", "Paris", "Lyon"),
@@ -302,7 +320,7 @@ WRONG = [
     ("How much?", "$79", "It is ~~$79~~ $99."),
     ("Where is mail sorted?", "Leeds", "Mail is not sorted in Leeds, but in York."),
     ("Which browser is supported?", "Firefox", "Firefox isn't supported, so use Edge."),
-    ("Which plan has logs?", "Growth", "Every plan except Growth has them."),
+    ("Which plan has logs?", "Growth", "Every plan except Growth has logs."),
     ("How long is it?", "30 days", "It used to be 30 days, but now it is 14."),
     ("What is the fee?", "$95", "It was raised from $95 to $120."),
     # No other way to write the figure.
@@ -313,6 +331,15 @@ WRONG = [
     ("How many branches are open?", "0", "There are 3, and no branches are shut."),
     ("What is the setup fee?", "$0", "Setup is not free."),
     ("Is there a fee?", "No", "No problem, there is a fee."),
+    ("What is the fee?", "0", "There is a small fee. Feel free to contact us."),
+    ("How many defects?", "0", "Several defects were found, none critical."),
+    ("How many defects?", "0", "There were several, but no defects were fatal."),
+    ("How long?", "60 minutes", "A session is 45 minutes; arrive 1 hour early."),
+    ("How cold?", "-5", "It dropped to 5 degrees."),
+    ("How many?", "5 million", "5 meters"),
+    ("By how much?", "2 percentage points", "By 2 percent."),
+    ("What does SLA stand for?", "Service Level Agreement", "An SLA is a licence addendum."),
+    ("Who pays?", "the licensor", "The licensee pays."),
 ]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pytest_rag.base.text import one_line
 from pytest_rag.metrics.text.abstention import is_abstention
+from pytest_rag.metrics.text.abstention_patterns import BUT
 from pytest_rag.metrics.text.courtesy import without_courtesy
 from pytest_rag.metrics.text.numbers import NUMERAL, without_dotted_thousands
 from pytest_rag.metrics.text.prose import without_marks, without_question
@@ -26,7 +27,8 @@ _NO_FIGURE = re.compile(
     r"|\bone(?=['’.,]| (?:of|another|can|may|must|should|is|that|where|who|which)\b)",
     re.IGNORECASE,
 )
-_BUT = re.compile(r"(?= (?:but|however|although)\b)|(?=, so )|(?<=; )", re.IGNORECASE)
+_BUT = re.compile(rf"(?= (?:{BUT})\b)|(?=, (?:so|and) )|(?<=; )", re.IGNORECASE)
+_SIGNATURE = re.compile(r"(?i)\b(?:(?:best |kind |warm )?regards|sincerely|best wishes),\D{0,80}$")
 _ASKS = re.compile(r"[?？؟][\W_]{0,8}$")
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-Я][\w'’&-]*(?: [A-ZÀ-ÞА-Я][\w'’&-]*){0,5}")
 _FIGURE_OR_WORD = rf"(?i)(?:(?<!\w)-)?{NUMERAL}%?|[^\W\d]+"
@@ -34,7 +36,7 @@ _QUOTED_FROM = 1000
 # English is stemmed. Elsewhere, a word's start stands for its stem.
 _STEM = 6
 _SMALL_TALK = frozenset(term(each)[:_STEM] for each in SMALL_TALK)
-_MOST_QUOTED = 5
+_LONGEST_QUOTE = 130
 
 
 class Claim(NamedTuple):
@@ -61,7 +63,7 @@ class Claim(NamedTuple):
                 yield name
 
 
-def claims(text: str, question: str, is_english: bool, with_questions: bool = False) -> list[Claim]:
+def claims(text: str, question: str, has_dots: bool, with_questions: bool = False) -> list[Claim]:
     """Courtesies, refusals, citations, questions and an echo of the question claim nothing."""
     found = []
     for sentence, part in _uncited_sentences(text):
@@ -70,14 +72,14 @@ def claims(text: str, question: str, is_english: bool, with_questions: bool = Fa
             continue
         part = _NO_FIGURE.sub(" ", without_courtesy(without_question(question, part)))
         part = "".join(clause for clause in _BUT.split(part) if not is_abstention(clause))
-        claim = Claim(sentence, part, read(part, is_english))
+        claim = Claim(sentence, part, read(part, has_dots))
         if claim.words and not _is_small_talk(claim.words):
             found.append(claim)
     return found
 
 
-def read(text: str, is_english: bool) -> tuple[str, ...]:
-    return terms(text if is_english else without_dotted_thousands(text))
+def read(text: str, has_dots: bool) -> tuple[str, ...]:
+    return terms(without_dotted_thousands(text) if has_dots else text)
 
 
 def words_among(all_terms: Iterable[str]) -> list[str]:
@@ -92,10 +94,14 @@ def words_among(all_terms: Iterable[str]) -> list[str]:
     return words
 
 
-def listed(texts: Iterable[str]) -> str:
-    distinct = [one_line(each, 40) for each in dict.fromkeys(texts)]
-    more = len(distinct) - _MOST_QUOTED
-    return ", ".join(distinct[:_MOST_QUOTED]) + (f" and {more:,} more" if more > 0 else "")
+def listed(texts: Iterable[str], most: int = 5) -> str:
+    """The first few. The rest are not read, since quoting costs more than scoring."""
+    distinct: dict[str, None] = {}
+    for text in texts:
+        distinct[one_line(text, _LONGEST_QUOTE)] = None
+        if len(distinct) > most:
+            return f"{', '.join(list(distinct)[:most])} and more"
+    return ", ".join(distinct)
 
 
 def _is_small_talk(words: list[str]) -> bool:
@@ -105,6 +111,6 @@ def _is_small_talk(words: list[str]) -> bool:
 
 def _uncited_sentences(text: str) -> Iterator[tuple[str, str]]:
     """A citation may hold full stops, so it is blanked out before the text is split."""
-    blanked = without_marks(text)
+    blanked = _SIGNATURE.sub("", without_marks(text))
     for start, end in sentences(blanked):
         yield text[start:end], " ".join(blanked[start:end].split())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.metrics.long_answers.claims import Claim, claims, listed, read, words_among
-from pytest_rag.metrics.long_answers.replacements import Fact, facts, replacements
+from pytest_rag.metrics.long_answers.replacements import Fact, denied_words, facts, replacements
 from pytest_rag.metrics.text.abstention import abstention_words_in
 from pytest_rag.metrics.text.figures import Figures
-from pytest_rag.metrics.text.prose import is_english
+from pytest_rag.metrics.text.prose import groups_with_dots
 from pytest_rag.metrics.text.terms import STOP, is_number
 from pytest_rag.metrics.text.words import Overlap, overlap, unicode_words
 from pytest_rag.model.score import Score
@@ -20,24 +20,23 @@ _LONGEST = 2
 _ONE_REPLACED, _ALL_REPLACED = 0.7, 0.4
 """What is left of the score."""
 _STATED = 0.5
-_MOST_QUOTED = 3
 _ADVICE = 10
 
 
 def score_overlap(question: str, answer: str, gold: str) -> Score:
-    """The F1 of the words that the question doesn't give away."""
-    english = is_english(f"{question} {gold}")
-    wanted = claims(gold, question, english)
+    """An F1 of the words that the question doesn't give away, less the cost of wrong facts."""
+    has_dots = groups_with_dots(f"{question} {gold}")
+    wanted = claims(gold, question, has_dots)
     # The right answer may be to ask back.
     if asks_back := not wanted:
-        wanted = claims(gold, question, english, with_questions=True)
+        wanted = claims(gold, question, has_dots, with_questions=True)
     if not wanted:
         found = overlap(Counter(unicode_words(answer) or [answer]), unicode_words(gold) or [gold])
         return Score(found.f1, f"the gold makes no claim, so all words count: {found}")
-    asked = read(question, english)
+    asked = read(question, has_dots)
     figures = Figures([*(each for claim in wanted for each in (*claim.terms, STOP)), *asked])
-    said = claims(answer, question, english, with_questions=asks_back)
-    said = [_with_figures_as_in(figures, each) for each in said]
+    said = claims(answer, question, has_dots, with_questions=asks_back)
+    said = [each._replace(terms=figures.respelled(each.terms)) for each in said]
     given_away = set(words_among(asked))
     if not _count(wanted, given_away):
         given_away = set()
@@ -49,20 +48,21 @@ def score_overlap(question: str, answer: str, gold: str) -> Score:
     if length > _LONGEST * size:
         value *= _LONGEST * size / length
         reasons.append("loses for being over twice as long")
-    gold_facts = facts(wanted)
-    if replaced := list(replacements(gold_facts, facts(said), frozenset(asked))):
-        share = (len(replaced) - 1) / (len(gold_facts) - 1) if len(gold_facts) > 1 else 1
+    denied = denied_words([*wanted, *said])
+    gold_facts = facts(wanted, denied)
+    if replaced := list(replacements(gold_facts, facts(said, denied), frozenset(asked))):
+        count = sum(is_number(each.term) for each in gold_facts)
+        share = (len(replaced) - 1) / (count - 1) if count > len(replaced) else 1
         value *= _ONE_REPLACED - (_ONE_REPLACED - _ALL_REPLACED) * share
-        pairs = (f"{_as_written(new)} for {_as_written(old)}" for old, new in replaced[:20])
+        pairs = (f"{_as_written(new)} for {_as_written(old)}" for old, new in replaced)
         reasons.append(f"has {listed(pairs)}")
     wrong = {old.claim.sentence for old, _ in replaced}
     unsaid = [each for each in wanted if _is_unsaid(_count([each], given_away), answer_words)]
     if unsaid:
-        quoted = [repr(one_line(each.sentence, 120)) for each in unsaid[:_MOST_QUOTED]]
-        more = f" and {len(unsaid) - len(quoted):,} more" if len(unsaid) > len(quoted) else ""
-        reasons.append(f"missing: {', '.join(quoted)}{more}")
+        quoted = (repr(one_line(each.sentence, 120)) for each in unsaid)
+        reasons.append(f"missing: {listed(quoted, most=3)}")
     elif lacking := gold_words.keys() - answer_words.keys() - {old.term for old, _ in replaced}:
-        words = (word for each in wanted[:20] for word in each.as_written(lacking))
+        words = (word for each in wanted for word in each.as_written(lacking))
         reasons.append(f"missing words: {listed(words) or listed(sorted(lacking))}")
     marked = wrong | {each.sentence for each in unsaid}
     missing = dict.fromkeys(each.sentence for each in wanted if each.sentence in marked)
@@ -73,21 +73,12 @@ def only_abstains(gold: str) -> bool:
     """A few words of advice may follow, but no partial answer."""
     if not abstention_words_in(gold):
         return False
-    words = _count(claims(gold, "", is_english(gold)), set())
+    words = _count(claims(gold, "", groups_with_dots(gold)), set())
     return words.total() <= _ADVICE and not any(map(is_number, words))
 
 
 def _is_unsaid(words: Counter[str], answer_words: Counter[str]) -> bool:
-    return (words & answer_words).total() <= _STATED * words.total() > 0
-
-
-def _with_figures_as_in(gold: Figures, claim: Claim) -> Claim:
-    """So that 81.8 billion counts for 81,797 million."""
-    same = (
-        gold.form_of(claim.terms, place) or each if is_number(each) else each
-        for place, each in enumerate(claim.terms)
-    )
-    return claim._replace(terms=tuple(same))
+    return bool(words) and (words & answer_words).total() <= _STATED * words.total()
 
 
 def _count(said: Sequence[Claim], given_away: set[str]) -> Counter[str]:
@@ -95,4 +86,5 @@ def _count(said: Sequence[Claim], given_away: set[str]) -> Counter[str]:
 
 
 def _as_written(fact: Fact) -> str:
-    return next(fact.claim.as_written({fact.term}), fact.term)
+    written = next(fact.claim.as_written({fact.term}), fact.term)
+    return f"not {written}" if fact.is_denied else written

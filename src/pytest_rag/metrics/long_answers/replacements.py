@@ -2,12 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from pytest_rag.metrics.long_answers.claims import Claim
+from pytest_rag.metrics.long_answers.claims import Claim, words_among
 from pytest_rag.metrics.text.figures import UNIT_TERMS, neighbours
 from pytest_rag.metrics.text.kinds import rivals, synonyms
-from pytest_rag.metrics.text.terms import PAUSE, STOP, is_number, is_year
+from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, is_year
+from pytest_rag.metrics.text.vocabulary import DENIALS
+
+_SUBJECT = 5
 
 
 class Fact(NamedTuple):
@@ -19,10 +23,12 @@ class Fact(NamedTuple):
     before: str | None
     after: str | None
     unit: str | None = None
+    is_denied: bool = False
 
     @property
     def value(self) -> str:
-        return min(synonyms(self.term), default=self.term)
+        word = min(synonyms(self.term), default=self.term)
+        return f"not {word}" if self.is_denied else word
 
     @property
     def place(self) -> Hashable:
@@ -38,8 +44,13 @@ class Fact(NamedTuple):
         return [each for each in (self.before, self.after, self.unit) if each] or [()]
 
 
-def facts(claims: Sequence[Claim]) -> list[Fact]:
-    found = [fact for claim in claims for fact in _facts_in(claim)]
+def denied_words(claims: Sequence[Claim]) -> set[str]:
+    return {claim.terms[place] for claim in claims for place in _denied_places(claim)}
+
+
+def facts(claims: Sequence[Claim], denied: set[str]) -> list[Fact]:
+    """The `denied` words are facts too, whether or not they are denied here."""
+    found = [fact for claim in claims for fact in _facts_in(claim, denied)]
     first, following, *_ = (*(claims[0].terms if claims else ()), STOP, STOP)
     if first in ("yes", "no") and following in (PAUSE, STOP):
         found.append(Fact(claims[0], first, "yes or no", "opening", None))
@@ -75,14 +86,31 @@ def replacements(
             yield fact, others.pop()
 
 
-def _facts_in(claim: Claim) -> Iterator[Fact]:
-    for place, each in enumerate(claim.terms):
+def _facts_in(claim: Claim, denied: set[str]) -> Iterator[Fact]:
+    terms, negated = claim.terms, set(_denied_places(claim))
+    for place, each in enumerate(terms):
+        last = terms[place - 1] if place else STOP
         if is_number(each):
-            unit = "".join(claim.terms[place + 1 : place + 2])
-            beside = neighbours(claim.terms, place)
-            yield Fact(claim, each, "figure", *beside, unit if unit in UNIT_TERMS else None)
+            unit = "".join(terms[place + 1 : place + 2])
+            # "The Basic plan costs $10" and "the Pro plan costs $20" differ only further back.
+            subject = words_among(terms[max(place - _SUBJECT, 0) : place])[-3:-1]
+            kind = " ".join(["figure", *(word for word in subject if not is_number(word))])
+            unit_or_none = unit if unit in UNIT_TERMS else None
+            yield Fact(claim, each, kind, *neighbours(terms, place), unit_or_none)
+        elif each in UNIT_TERMS and is_number(last):
+            yield Fact(claim, each, "unit", last, None)
         elif others := rivals(each):
-            before, after = neighbours(claim.terms, place)
-            last = claim.terms[place - 1] if place else STOP
-            kind = min(others | synonyms(each))
-            yield Fact(claim, each, kind, last if is_number(last) else before, after)
+            yield Fact(claim, each, min(others | synonyms(each)), *neighbours(terms, place))
+        elif each in denied:
+            clause = [
+                word for word in terms[max(place - _SUBJECT, 0) : place] if word not in DENIALS
+            ]
+            before, after = neighbours([*clause, *terms[place : place + _SUBJECT]], len(clause))
+            yield Fact(claim, each, each, before, after, is_denied=place in negated)
+
+
+def _denied_places(claim: Claim) -> Iterator[int]:
+    for place, each in enumerate(claim.terms):
+        if each in ("not", "cannot", "never"):
+            following = enumerate(claim.terms[place + 1 : place + _SUBJECT], place + 1)
+            yield from islice((at for at, word in following if has_content(word)), 1)

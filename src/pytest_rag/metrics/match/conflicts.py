@@ -10,15 +10,16 @@ from pytest_rag.metrics.match.passage import Passage, same_first_name
 from pytest_rag.metrics.text.figures import neighbours
 from pytest_rag.metrics.text.kinds import rivals
 from pytest_rag.metrics.text.numbers import MONTHS
-from pytest_rag.metrics.text.terms import STOP, has_content, is_number, term
+from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, term
 from pytest_rag.metrics.text.vocabulary import (
     DOWNWARD,
+    EDITIONS,
     FALL,
     FILLERS,
     FOREIGN_MONTHS,
     FOREIGN_UNITS,
     NEGATIONS,
-    QUALIFIERS,
+    RANKS,
     RISE,
     TITLES,
     UNITS,
@@ -31,7 +32,7 @@ _IS_UPWARD = {
     **dict.fromkeys(map(term, [*UPWARD, *RISE.split()]), True),
     **dict.fromkeys(map(term, [*DOWNWARD, *FALL.split()]), False),
 }
-_QUALIFIERS = frozenset(map(term, QUALIFIERS))
+_RANKS, _EDITIONS = frozenset(map(term, RANKS)), frozenset(map(term, EDITIONS))
 _MONTHS = {term(word): term(FOREIGN_MONTHS.get(word, word)) for word in (*MONTHS, *FOREIGN_MONTHS)}
 _TITLES = frozenset(map(term, TITLES))
 _DAYS = frozenset(map(str, range(1, 32)))
@@ -58,7 +59,7 @@ def conflicts(
             yield "it gives another date"
     yield from _in_numbers(answer, gold)
     yield from other_codes(question, answer, gold)
-    yield from _in_qualifiers(question, answer, gold, found)
+    yield from _in_qualifiers(answer, gold, found)
     yield from replacements_in_kind(answer, gold, found)
     places = [place for place, each in enumerate(gold.terms) if has_content(each)]
     for left, right in pairwise(places):
@@ -77,23 +78,34 @@ def replacements_in_kind(answer: Passage, gold: Passage, found: Mapping[str, str
         if gold.at(place - 1) == "each":
             others.update(filter(has_content, (answer.at(at + 1) for at in answer.places("each"))))
         for other in sorted(others - gold.distinct):
-            near = (answer.terms[max(at - _NEAR, 0) : at + _NEAR] for at in answer.places(other))
-            if not all(map(set(found.values()).isdisjoint, near)):
+            if any(_stands_near(answer, at, set(found.values())) for at in answer.places(other)):
                 yield f"it has {answer.as_written(other)!r} for {gold.as_written(lost)!r}"
 
 
-def _in_qualifiers(
-    question: Passage, answer: Passage, gold: Passage, found: Mapping[str, str]
-) -> Iterator[str]:
+def _stands_near(answer: Passage, place: int, held: set[str]) -> bool:
+    """In a clause with one of these terms, and not as the unit of another figure."""
+    if is_number(last := answer.at(place - 1)) and last not in held:
+        return False
+    for step in (-1, 1):
+        side = (answer.at(place + step * distance) for distance in range(1, _NEAR + 1))
+        if not held.isdisjoint(takewhile(lambda each: each not in (STOP, PAUSE), side)):
+            return True
+    return False
+
+
+def _in_qualifiers(answer: Passage, gold: Passage, found: Mapping[str, str]) -> Iterator[str]:
     """The Vice President is not the President, nor is the Pixel 8 the Pixel 8 Pro."""
-    for each in sorted((_QUALIFIERS & gold.names) - found.keys() - question.distinct):
-        if each != gold.content[0] or each == "vice":
-            yield f"{gold.as_written(each)!r} is missing"
-    extra = (_QUALIFIERS & answer.distinct) - gold.distinct - question.distinct
-    for edge, step in ((gold.content[0], -1), (gold.content[-1], 1)) if extra else ():
-        beside = {answer.at(at + step) for at in answer.places(found.get(edge, edge))}
-        if beside and beside <= extra & answer.names and gold.names:
-            yield f"it adds {answer.as_written(min(beside))!r}"
+    for qualifiers, step in ((_RANKS, -1), (_EDITIONS, 1)):
+        if qualifiers.isdisjoint(gold.names | answer.names):
+            continue
+        for each, form in found.items():
+            wanted = {gold.at(at + step) for at in gold.places(each)} & qualifiers
+            beside = {answer.at(at + step) for at in answer.places(form)}
+            may_be_qualified = each in _TITLES if step < 0 else bool(gold.names)
+            if wanted and wanted.isdisjoint(found):
+                yield f"{gold.as_written(min(wanted))!r} is missing"
+            elif may_be_qualified and beside <= (qualifiers & answer.names) - gold.distinct:
+                yield f"it adds {answer.as_written(min(beside))!r}"
 
 
 def _in_numbers(answer: Passage, gold: Passage) -> Iterator[str]:
@@ -120,12 +132,18 @@ def _in_numbers(answer: Passage, gold: Passage) -> Iterator[str]:
 def _figure_for_the_same(answer: Passage, gold: Passage, place: int) -> str | None:
     """Another of the gold's figures, where the two have changed places."""
     own, slot = gold.at(place), neighbours(gold.terms, place)
-    said = {neighbours(answer.terms, at) for at in answer.places(own)}
+
+    def beside(figure: str, side: int) -> set[str | None]:
+        return {neighbours(answer.terms, at)[side] for at in answer.places(figure)}
+
     for other in sorted(set(filter(is_number, gold.content[:_ONE_SENTENCE])) - {own}):
         theirs = neighbours(gold.terms, next(gold.places(other)))
         for side in (0, 1):
-            words = {each[side] for each in said}
-            if slot[side] and theirs[side] not in (None, slot[side]) and words == {theirs[side]}:
+            differ = slot[side] and theirs[side] not in (None, slot[side])
+            if differ and (beside(own, side), beside(other, side)) == (
+                {theirs[side]},
+                {slot[side]},
+            ):
                 return other
     return None
 

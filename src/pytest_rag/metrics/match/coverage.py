@@ -8,16 +8,14 @@ from pytest_rag.metrics.match.conflicts import conflicts, dates
 from pytest_rag.metrics.match.passage import Passage, same_first_name
 from pytest_rag.metrics.text.figures import converted, readings, scales_in
 from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, is_year, term
-from pytest_rag.metrics.text.vocabulary import CONJUNCTIONS, FILLERS
+from pytest_rag.metrics.text.vocabulary import CONJUNCTIONS
 
 _ASKS_FOR_A_TIME = frozenset(("when", "year", "date"))
 _ASKS_FOR_THE_DAY = frozenset(("date", "day", "month", "birthday", "exact"))
 _LONGEST_NAME = 4
 _MOST = 200
-_SHORTEST_GLUED = 4
-_GLUED = frozenset(
-    ("was", "were", "has", "had", "with", "from", "during", "who", "which", "won", "are")
-)
+_SHORTEST_GLUED = 5
+_GLUED = frozenset(("is", "are", "was", "were", "has", "had", "won", "with", "from", "during"))
 
 
 class Finding(NamedTuple):
@@ -47,9 +45,10 @@ def covers(question: Passage, answer: Passage, gold: Passage) -> Finding:
         return Finding(False, share, f"{number} is missing")
     if _lacks_an_item(answer, gold, found):
         return Finding(False, share, "an item of the list is missing")
-    enough = _enough_of_a_name if gold.names.issuperset(wanted) else _enough_of_a_phrase
     detail = f"{len(wanted) - len(missing)} of its {len(wanted)} words"
-    return Finding(enough(answer, gold, wanted, found), share, detail)
+    if gold.names.issuperset(wanted):
+        return Finding(_enough_of_a_name(question, answer, gold, wanted, found), share, detail)
+    return Finding(_enough_of_a_phrase(answer, gold, wanted, found), share, detail)
 
 
 def find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, str]:
@@ -62,8 +61,8 @@ def find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, s
             found[one] = found[other] = joined
     if lacking := {each for each in gold.content if is_number(each)} - found.keys():
         found |= _same_figures(question, answer, gold, lacking)
-    for each in gold.content:
-        if each not in found and (glued := _with_a_lost_space(question, answer, each)):
+    for each in sorted(gold.names.intersection(gold.content[:_MOST]) - found.keys()):
+        if glued := _with_a_lost_space(question, answer, gold.as_written(each)):
             found[each] = glued
     for year in filter(is_year, gold.content):
         if year not in found and (question.distinct & _ASKS_FOR_A_TIME or dates(gold)):
@@ -74,14 +73,13 @@ def find_terms(question: Passage, answer: Passage, gold: Passage) -> dict[str, s
     return found
 
 
-def _with_a_lost_space(question: Passage, answer: Passage, wanted: str) -> str | None:
-    """In text copied from a web page, the next word may stick to one that was in bold."""
-    if len(wanted) < _SHORTEST_GLUED or is_number(wanted):
+def _with_a_lost_space(question: Passage, answer: Passage, word: str) -> str | None:
+    """In text copied from a web page, the next word may stick to a name that was in bold."""
+    if len(word) < _SHORTEST_GLUED or word not in answer.text:
         return None
-    for each in sorted(each for each in answer.distinct if each.startswith(wanted)):
-        tails = (each[len(wanted) + ending :] for ending in range(2))
-        if any(tail in _GLUED or (len(tail) > 3 and tail in question.distinct) for tail in tails):
-            return each
+    for glued in islice(re.finditer(rf"{word}([a-z]{{2,20}})\b", answer.text), _MOST):
+        if glued[1] in _GLUED or (len(glued[1]) > 3 and term(glued[1]) in question.distinct):
+            return form if (form := term(glued[0].lower())) in answer.distinct else None
     return None
 
 
@@ -97,7 +95,10 @@ def _same_figures(
         place = next(gold.places(number))
         wanted = readings(gold.terms, place, scales)
         for figure, unit in converted(number, gold.at(place + 1)):
-            if answer.places_of_phrase((figure, unit)):
+            if (
+                answer.places_of_phrase((figure, unit))
+                and gold.at(place + 1) not in answer.distinct
+            ):
                 same |= {number: figure, gold.at(place + 1): unit}
         for figure, values in said:
             if figure in wanted or number in values or (scales and not values.isdisjoint(wanted)):
@@ -127,7 +128,7 @@ def _lacks_an_item(answer: Passage, gold: Passage, found: dict[str, str]) -> boo
 
 
 def _enough_of_a_name(
-    answer: Passage, gold: Passage, wanted: list[str], found: dict[str, str]
+    question: Passage, answer: Passage, gold: Passage, wanted: list[str], found: dict[str, str]
 ) -> bool:
     if set(answer.content) <= set(found.values()):
         return wanted[-1] in found or 2 * len(found) >= len(wanted)
@@ -135,8 +136,9 @@ def _enough_of_a_name(
     held = [each for each in wanted if each in found]
     held = [each for each in held if found[each] in answer.names or not answer.names]
     if wanted[-1] not in held:
+        may_be_a_place = bool(held) and "who" not in question.distinct
         return 2 * len(held) > len(wanted) or (
-            bool(held) and _is_followed_by_a_place(answer, gold, held)
+            may_be_a_place and _is_followed_by_a_place(gold, held)
         )
     before = (answer.at(place - 1) for place in answer.places(found[wanted[-1]]))
     initialled = any(same_first_name(word, each) for word in before for each in wanted[:-1])
@@ -145,12 +147,10 @@ def _enough_of_a_name(
     return 2 * len(held) >= len(wanted) or (initialled and len(wanted) <= _LONGEST_NAME)
 
 
-def _is_followed_by_a_place(answer: Passage, gold: Passage, held: list[str]) -> bool:
-    """As Paris is in "Paris, France". With a name beside it, it is somebody's surname."""
+def _is_followed_by_a_place(gold: Passage, held: list[str]) -> bool:
+    """As Paris is in "Paris, France"."""
     head = gold.terms[: next(gold.places(PAUSE), 0)]
-    before = {answer.at(place - 1) for place in answer.places(held[0])}
-    is_a_surname = bool(before) and before <= answer.names - FILLERS - gold.distinct
-    return bool(head) and not is_a_surname and set(filter(has_content, head)) <= set(held)
+    return bool(head) and set(filter(has_content, head)) <= set(held)
 
 
 def _enough_of_a_phrase(

@@ -14,9 +14,15 @@ _REACH = 6
 _GUESSES = re.compile(
     r"(?:^\W*|\b(?:is|was|be) )either\b|\b(?:could|might) be\b|\b(?:maybe|perhaps|possibly)\b"
 )
-_ASKS_OF_THE_PAST = frozenset(
-    map(term, ("was", "were", "did", "used", "previous", "former", "old", "change"))
+_ASKS_FOR_A_LACK = NEGATIONS | frozenset(
+    map(term, ("lacks", "missing", "excluded", "except", "refused", "denied"))
 )
+_PAST = (
+    "was were did used previous former old historic change original prior initial starting list "
+    "earlier last before from"
+)
+_ASKS_OF_THE_PAST = frozenset(map(term, _PAST.split()))
+_NOBODY = DENIALS | frozenset(map(term, ("nobody", "none", "nothing")))
 _CHANGED = frozenset(map(term, ("now", "currently", "today", "from")))
 _UNTIL_NOW = (
     r"(?i)\b(?:(?<!is )(?<!are )used to|previously|formerly)\b[^,;]{0,80}?"
@@ -39,16 +45,17 @@ def _is_denied(answer: Passage, form: str, asked: frozenset[str] = frozenset()) 
 
 def denies(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool:
     """`found` has the answer's form of each of the gold's terms that it holds."""
-    is_negative = not NEGATIONS.isdisjoint(question.distinct)
+    is_negative = not _ASKS_FOR_A_LACK.isdisjoint(question.distinct)
     asked = frozenset() if is_negative else question.distinct - {STOP, PAUSE, "but"}
     if any(_is_denied(answer, form, asked) for form in found.values() if form not in asked):
         return True
     if any(_is_denied(answer, form) for form in found.values()):
         return True
     last = list(found.values())[-1]
-    if not is_negative and all(
-        _next_word(answer, at, -1) == "except" for at in answer.places(last)
-    ):
+    # "All are open except Oslo" denies Oslo only if the question asks which is open.
+    is_excepted = all(_next_word(answer, at, -1) == "except" for at in answer.places(last))
+    is_restated = answer.distinct.issuperset(question.content[-1:])
+    if is_excepted and asked and is_restated and _NOBODY.isdisjoint(answer.distinct):
         return True
     if any(_is_denied_in_a_run(answer, each) for each in found if is_unspaced(each)):
         return True
@@ -65,7 +72,8 @@ def denies(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool
 
 def is_outdated(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool:
     """As in "It used to be 30 days, but now it is 14"."""
-    if not question.distinct.isdisjoint(_ASKS_OF_THE_PAST) or _CHANGED.isdisjoint(answer.distinct):
+    is_of_the_past = any(each in _ASKS_OF_THE_PAST or is_year(each) for each in question.distinct)
+    if is_of_the_past or _CHANGED.isdisjoint(answer.distinct):
         return False
     today, changes = re.subn(_UNTIL_NOW, ". ", answer.text)
     said = set(found.values()) - question.distinct

@@ -9,6 +9,7 @@ _BEFORE_A_REMARK = re.compile(
     r"(?!Yes|No\b)(?:In )?[A-Z][a-z]+(?: [A-Z][a-z]+){0,3}(?=, (?:in|as) [^.]{1,200}\. [A-Z])"
 )
 _LOSS = re.compile(r"\((\$?[\d.,]+%?)\)")
+_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ACRONYM = r"[A-Z]{2,8}"
 _SPELLED_OUT = re.compile(r"(?:the )?([^()]{2,200}) \(([^()]{2,200})\)", re.IGNORECASE)
 _SURNAME_FIRST = re.compile(r"([^\W\d]+), ((?:Mr|Mrs|Ms|Miss|Dr|Prof)\.? [^,]{1,60})")
@@ -16,7 +17,7 @@ _NAME = re.compile(r"\b[A-Z][a-z]+(?:(?: of| and| for| the){0,2}[ -][A-Z][a-z]+)
 _LONGEST_EITHER_OR = 7
 
 
-def forms(gold: str, answer: str) -> Iterator[str]:
+def forms(gold: str, question: str, answer: str) -> Iterator[str]:
     """The gold, and the shorter answers that it offers: "A (B)", "A, who B" and "A or B"."""
     if name := _SURNAME_FIRST.fullmatch(gold):
         gold = f"{name[2]} {name[1]}"
@@ -30,7 +31,10 @@ def forms(gold: str, answer: str) -> Iterator[str]:
         yield opening[0]
     if loss := _LOSS.fullmatch(gold):
         yield f"-{loss[1]}"
-    yield from _with_or_without_an_acronym(gold, answer)
+    respaced = (_INNER_CAPITAL.sub(" ", gold), re.sub(r"(?<=[a-z]) (?=[A-Z])", "", gold))
+    yield from (each for each in respaced if each != gold and each in answer)
+    # A question that has one of the two asks for the other.
+    yield from (each for each in _with_or_without_an_acronym(gold, answer) if each not in question)
 
 
 def _with_or_without_an_acronym(gold: str, answer: str) -> Iterator[str]:

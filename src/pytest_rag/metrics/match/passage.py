@@ -13,7 +13,6 @@ from pytest_rag.metrics.text.words import is_unspaced
 # It keeps an answer that repeats itself for a megabyte from costing more than a short one.
 _MOST_PLACES = 50
 _QUOTED_FROM = 2000
-_ROOT = 6
 _CAPITALISED = re.compile(r"[A-ZÀ-ÞА-Я][^\W\dA-Z_]+(?:[A-Z][a-z]+)*|[A-Z]+(?![a-z])")
 _SAME_NEGATION = {"not": "non", "non": "not"}
 _SLACK_FROM, _SLACK_UP_TO = 4, 12
@@ -21,6 +20,9 @@ _SLACK_FROM, _SLACK_UP_TO = 4, 12
 _DOUBLED = re.compile(r"(.)\1+")
 _SOUNDS = str.maketrans("ycz", "iks")
 _OF_A_PLACE = ("n", "an", "ian", "es", "ish", "ic", "i")
+# The endings that make one word of another, as the stemmer leaves them.
+_DERIVED = ("al", "at", "aci", "ari", "ia", "ism", "ist", "iv", "ment")
+_SHORTEST_ROOT = 6
 _FULL_NAMES = {term(short): term(full) for short, full in NICKNAMES.items()}
 
 
@@ -121,7 +123,7 @@ def _is_same_word(one: str, other: str) -> bool:
         return shared >= max(4, len(long) - 2)
     if shared >= max(4, len(short) - 1) and long[shared:] in _OF_A_PLACE:
         return True
-    if shared >= max(_ROOT, len(short) - 1):
+    if shared == len(short) >= _SHORTEST_ROOT and long[shared:] in _DERIVED:
         return True
     if len(long) >= 6 and _is_one_typo(short[shared:], long[shared:], len(long) >= 8):
         return True

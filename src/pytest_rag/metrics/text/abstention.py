@@ -39,7 +39,7 @@ def abstention_words_in(text: str, phrases: Sequence[str] | None = None) -> str 
         whole = " ".join(_plain(text).split())
         return next((repr(each) for each in phrases if _holds(whole, _plain(each))), None)
     opening = _plain(text[:_OPENING])
-    if plain := re.search(patterns.OTHER_LANGUAGES, opening[:200]):
+    if plain := re.search("|".join(patterns.OTHER_LANGUAGES), opening[:200]):
         return repr(plain[0])
     if re.search(patterns.ANY_NEGATIVE, opening) or re.search(patterns.FOREIGN_NEGATIVE, opening):
         return _in_clauses(opening)
@@ -72,15 +72,19 @@ def _in_clauses(text: str) -> str | None:
         if not clause:
             continue
         if words := _words_in(clause):
-            found = found or repr(words)
+            found = found or words
         elif found is None:
             if not (
                 re.match(patterns.PREAMBLE, clause) or all(map(is_courtesy, clause.split(", ")))
             ):
                 return None
-        elif turn and not (re.match(patterns.NO_ANSWER_EITHER, clause) or is_courtesy(clause)):
+        elif (turn or re.search(patterns.CANNOT_LOOK, found)) and _is_an_answer(clause):
             return None
-    return found
+    return found and repr(found)
+
+
+def _is_an_answer(clause: str) -> bool:
+    return not (re.match(patterns.NO_ANSWER_EITHER, clause) or is_courtesy(clause))
 
 
 def _words_in(clause: str) -> str | None:
@@ -88,7 +92,7 @@ def _words_in(clause: str) -> str | None:
         words := re.search(patterns.IN_ENGLISH, clause)
     ):
         return words[0].strip()
-    clause = re.split(patterns.FOREIGN_THAT, clause)[0]
+    clause = re.sub(patterns.FOREIGN_ANSWER, "", clause)
     if has_english(clause) or not re.search(patterns.FOREIGN_NEGATIVE, clause):
         return None
     has_subject = any(re.search(each, clause) for each in patterns.FOREIGN_SUBJECTS)

@@ -11,21 +11,27 @@ from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, i
 from pytest_rag.metrics.text.vocabulary import CONJUNCTIONS, FALL, UNITS
 
 _LOSSES = frozenset(map(term, [*FALL.split(), "loss", "deficit", "negative", "lower"]))
-_LETTER_SCALES = {"b": 10**9, "meter": 10**6}
 _SAME_SCALES = {"mn": "million", "mio": "million", "millionen": "million", "bn": "billion"}
 _CONVERSIONS = (
-    *(("seconds", "minute", 60), ("minute", "hour", 60), ("hour", "day", 24), ("day", "week", 7)),
-    *(
-        ("month", "year", 12),
-        ("cent", "dollar", 100),
-        ("cent", "euro", 100),
-        ("bps", "percent", 100),
-    ),
+    ("seconds", "minute", 60),
+    ("minute", "hour", 60),
+    ("hour", "day", 24),
+    ("day", "week", 7),
+    ("month", "year", 12),
+    ("cent", "dollar", 100),
+    ("cent", "euro", 100),
+    ("bps", "percent", 100),
+    ("bps", "pp", 100),
 )
 _BREAKS = frozenset({STOP, PAUSE, "or", "but", *CONJUNCTIONS})
 UNIT_TERMS = frozenset(map(term, UNITS))
+_NEVER_SCALED = UNIT_TERMS - frozenset(
+    map(term, ("dollar", "euro", "pound", "yen", "rupee", "chf"))
+)
 _BEFORE, _AFTER = 4, 2
 _LARGE = 10_000
+_FEW = 20
+"""Among more figures than this, almost any two digits are some figure's rounding."""
 
 
 class Figures:
@@ -36,43 +42,68 @@ class Figures:
         self._distinct = frozenset(terms)
         self._scales = scales_in(self._distinct)
 
-    def form_of(self, terms: Sequence[str], place: int) -> str | None:
-        """Its own term for the figure at this place of another text."""
-        if terms[place] in self._distinct:
-            return terms[place]
-        unit = "".join(terms[place + 1 : place + 2])
-        for figure, other_unit in converted(terms[place], unit):
-            if (figure, other_unit) in self._amounts:
-                return figure
-        for value in sorted(map(Decimal, readings(terms, place, self._scales))):
-            above = bisect_left(self._values, (value, ""))
-            for own, figure in self._values[max(above - 1, 0) : above + 1]:
-                if own == value or _rounds(own, value, 1) or _rounds(value, own, 2):
-                    return figure
-        return None
+    def __contains__(self, figure: str) -> bool:
+        return figure in self._distinct
+
+    def respelled(self, terms: Sequence[str]) -> tuple[str, ...]:
+        """Another text, with these figures for those of its own that have the same value."""
+        same = list(terms)
+        for place, each in enumerate(terms):
+            if is_number(each) and each not in self:
+                found = self._find(terms, place)
+                same[place : place + len(found)] = found
+        return tuple(same)
+
+    def _find(self, terms: Sequence[str], place: int) -> tuple[str, ...]:
+        figure, unit = terms[place], "".join(terms[place + 1 : place + 2])
+        for amount in converted(figure, unit):
+            if amount in self._amounts:
+                return amount
+        if (hour := as_term(Decimal(figure) - 12), "pm") in self._amounts:
+            return (hour,)
+        unsigned = figure if self._distinct.isdisjoint(_LOSSES) else figure.lstrip("-")
+        if same := self._distinct & {unsigned, *readings(terms, place, self._scales)}:
+            return (min(same),)
+        value = max(
+            map(Decimal, readings(terms, place, ())),
+            key=lambda each: (abs(each), each == Decimal(figure)),
+        )
+        above = bisect_left(self._values, (float(value), "", 0))
+        fewest = 2 if len(self._amounts) <= _FEW else 3
+        for _, own, factor in self._values[max(above - 1, 0) : above + 1]:
+            exact = Decimal(own) * factor
+            if _rounds(exact, value, fewest, 0) or _rounds(value, exact, fewest, 2):
+                return (own,)
+        return ()
 
     @cached_property
-    def _amounts(self) -> dict[tuple[str, str], int]:
-        """A place for each figure and the word after it."""
-        pairs = enumerate(pairwise([*self._terms, STOP]))
-        return {pair: place for place, pair in pairs if is_number(pair[0])}
+    def _amounts(self) -> frozenset[tuple[str, str]]:
+        """Each figure, with the word after it."""
+        return frozenset(pair for pair in pairwise([*self._terms, STOP]) if is_number(pair[0]))
 
     @cached_property
-    def _values(self) -> list[tuple[Decimal, str]]:
+    def _values(self) -> list[tuple[float, str, int]]:
         return sorted(
-            (Decimal(each), figure)
-            for (figure, _), place in self._amounts.items()
-            for each in readings(self._terms, place, self._scales)
+            (float(figure) * factor, figure, factor)
+            for figure, following in self._amounts
+            for factor in _factors(figure, following, self._scales)
         )
 
 
-def _rounds(exact: Decimal, rounded: Decimal, fewest_dropped: int) -> bool:
+def _rounds(exact: Decimal, rounded: Decimal, fewest_kept: int, fewest_dropped: int) -> bool:
     """16.437 rounds to 16.4, but neither to 20 nor a year such as 2023 to 2020."""
-    if abs(exact) < _LARGE and exact == exact.to_integral_value():
-        return False
+    if exact == rounded or (abs(exact) < _LARGE and exact == exact.to_integral_value()):
+        return exact == rounded
     before, after = (len(each.normalize().as_tuple().digits) for each in (exact, rounded))
     last_place = Decimal(1).scaleb(rounded.adjusted() - after + 1)
-    return 2 <= after <= before - fewest_dropped and 2 * abs(exact - rounded) <= last_place
+    is_near = 2 * abs(exact - rounded) <= last_place
+    return is_near and fewest_kept <= after <= before - fewest_dropped
+
+
+def _factors(figure: str, following: str, scales: Sequence[int]) -> list[int]:
+    if following == "b":
+        return [1, SCALES["billion"]]
+    return [1] if following in _NEVER_SCALED or abs(float(figure)) >= 10**7 else [1, *scales]
 
 
 def scales_in(terms: Collection[str]) -> list[int]:
@@ -85,8 +116,7 @@ def readings(terms: Sequence[str], place: int, scales: Sequence[int]) -> set[str
     """As terms. 5 pm is also 17, 7B is 7 billion, and "fell by 2" is -2."""
     figure, following = terms[place], "".join(terms[place + 1 : place + 2])
     value = Decimal(figure)
-    factors = [*scales, _LETTER_SCALES.get(following, 1)]
-    values = {value, *(value * factor for factor in factors)}
+    values = {value * factor for factor in _factors(figure, following, scales)}
     if following == "pm" and value < 12:
         values.add(value + 12)
     if not _LOSSES.isdisjoint(_around(terms, place)):
@@ -123,6 +153,6 @@ def _around(terms: Sequence[str], place: int) -> Iterator[str]:
     before = reversed(terms[max(place - _BEFORE, 0) : place])
     for side in (before, terms[place + 1 : place + 1 + _AFTER]):
         for each in side:
-            if each == STOP or (is_number(each) and not is_year(each)):
+            if each in (STOP, "to", "from") or (is_number(each) and not is_year(each)):
                 break
             yield each

@@ -8,7 +8,12 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from pytest_rag.metrics.text.prose import without_marks, without_question, without_reasoning
+from pytest_rag.metrics.text.prose import (
+    may_be_a_citation,
+    without_marks,
+    without_question,
+    without_reasoning,
+)
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -224,7 +229,8 @@ def answer_quantities(
     question: str, answer: str, gold: Quantity, decimal_comma: bool
 ) -> list[Quantity]:
     """The number after "the answer is" or "=", else the first and the last that could be meant."""
-    said = without_marks(without_question(question, without_reasoning(answer)))
+    said = without_question(question, without_reasoning(answer))
+    said = said if may_be_a_citation(gold.passage) else without_marks(said)
     concluded = _in_conclusion(said, decimal_comma)
     found = concluded or _find_quantities(said, decimal_comma)
     guesses = {each for pair in pairwise(found) if _leaves_open(*pair) for each in pair}

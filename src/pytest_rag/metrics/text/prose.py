@@ -16,12 +16,13 @@ _INSIDE = r"[^()\[\]\n$€£%]{0,200}"
 _TARGET = r"\([^()\s]{1,500}\)"
 _CITATION = re.compile(
     # [1], [^2], 【3†source】, <sup>4</sup>, [KB-567], (document 2) and "according to passage 1"
-    r"(?<=.)\[\^?[1-9]\d?(?:[,–-] ?\d\d?){0,9}\^?\]|【\d[^【】]{0,40}】|<sup>[^<]{0,20}</sup>"
+    r"(?<=.)\[\^?[1-9]\d?(?:, ?\d\d?|[–-]\d){0,9}\^?\]|【\d[^【】]{0,40}】"
+    r"|(?<![\dm])<sup>[^<]{0,20}</sup>"
     rf"|(?<=.)\[[a-z]{{1,8}}[-_ ]?\d{{1,9}}\](?!\()|[\[(](?:see )?{_PART}{_NUMBERS}[\])]"
     rf"|according to {_PART}{_NUMBERS}\b"
     # Brackets that name a source, a file or a page.
-    rf"|(?<=.)[\[(](?=(?:see|cf|vgl)\b|{_LABEL}|{_INSIDE}?{_FILE}|(?!\d){_INSIDE}?(?:{_PLACE}))"
-    rf"{_INSIDE}[\])]"
+    rf"|(?<=.)[\[(](?=(?:see|cf|vgl)\b|{_LABEL}|[^,()\[\]\n]{{0,200}}?{_FILE}"
+    rf"|(?:(?!\d){_INSIDE}?, )?(?:{_PLACE})){_INSIDE}[\])]"
     # A link that is no part of a sentence, and the address of one that is.
     rf"|(?:(?<=[.!?] )|(?<=\())\[{_INSIDE}\]{_TARGET}(?! ?\w)|(?<=\]){_TARGET}",
     re.IGNORECASE,
@@ -33,6 +34,7 @@ _SOURCES = re.compile(
     rf"|(?:{_LABEL}|sources|references)[*_ ]{{0,3}}(?:\n{{1,2}} {{0,8}}[-*•\[\dh].*)+)",
     re.IGNORECASE,
 )
+_LINK = r"://|\bwww\.|[a-z\d]/[a-z]{3}|(?:^|\s)/\w"
 _STRUCK_OUT = re.compile(r"~~[^~\n]{1,200}~~")
 _TEX = (
     (r"(?<!\\)\$(?=[^$\s])((?:[^$\n\\]{0,80}\\.){1,20}[^$\n\\]{0,80})(?<!\s)\$(?!\d)", r" \1 "),
@@ -43,8 +45,11 @@ _ITEM_NUMBER = re.compile(r"^ {0,8}\d\d?[.)] (?=\S)", re.MULTILINE)
 _LIST_IN_A_LINE = re.compile(r"(?:^|(?<=: ))1[.)] .{1,500}? 2[.)] .*", re.MULTILINE)
 _NUMBER_IN_A_LINE = re.compile(r"(?<!\S)\d\d?(?=[.)] +[^\s\d])")
 _SHORTEST_UNSPACED = 5
-_ENGLISH = r"\b(?:the|are|what|which|how|when|who|and|it|for|with|does|you|this|that|from|by)\b"
-_TELLING, _FEWEST_WORDS = 2000, 5
+_ENGLISH = r"\b(?:the|are|what|which|how|when|who|and|it is|for|with|does|you|this|that|from|by)\b"
+_OTHER_LATIN = (
+    r"\b(?:der|das|und|ist|wie|het|een|les?|est|une|el|los|las|del|qu[eé]|il|di|não|são|uma?)\b"
+)
+_TELLING = 2000
 
 
 def without_reasoning(answer: str) -> str:
@@ -66,6 +71,13 @@ def without_marks(text: str) -> str:
     return _LIST_IN_A_LINE.sub(lambda found: _NUMBER_IN_A_LINE.sub(_blank, found[0]), text)
 
 
+def may_be_a_citation(gold: str) -> bool:
+    """As "[1, 2]", "faq.pdf" and "RFC 8259" may."""
+    in_brackets = [gold, f"({gold})", *([] if gold[:1].isdecimal() else [f"[{gold}]"])]
+    is_blank = (not without_marks(f" {each}").strip() for each in in_brackets)
+    return any(is_blank) or re.search(_LINK, gold) is not None
+
+
 def _blank(found: re.Match[str]) -> str:
     return " " * len(found[0])
 
@@ -77,9 +89,10 @@ def without_tex(text: str) -> str:
     return text
 
 
-def is_english(text: str) -> bool:
-    """A text of a few words may be in any language, and is taken for English."""
-    return len(text[:_TELLING].split()) < _FEWEST_WORDS or has_english(text[:_TELLING].lower())
+def groups_with_dots(text: str) -> bool:
+    """Whether it is in a language that writes 2500 as 2.500."""
+    opening = text[:_TELLING].lower()
+    return re.search(_OTHER_LATIN, opening) is not None and not has_english(opening)
 
 
 def has_english(text: str) -> bool:

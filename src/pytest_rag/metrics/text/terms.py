@@ -46,7 +46,7 @@ _REWRITES = (
     ("00:00:00", r"(?<=\d)[ t]00:00:00\b", ""),
     ("n't", r"n't\b", " not"),
     # Turkish sets its endings off with an apostrophe, which in O'Brien is a part of the name.
-    ("'", r"'(?:s|re|ve|ll|d|m)\b|(?<=[a-z])'(?=[a-z]\b)|(?<=\bo)'", ""),
+    ("'", r"'(?:s|re|ve|ll|d|m)\b|(?<=[a-z])'(?=[a-z]\b)|(?<=\bo)'|(?<=\b[a-pr-z][a-z])'", ""),
     ("non", r"\bnon(?=[a-df-z][a-z]{4})", "non "),
     ("rather than", "rather than", "not"),
     ("instead of", "instead of", "not"),
@@ -59,6 +59,7 @@ _REWRITES = (
     ),
     (" second", r"\b(?:per|each|every) second\b", "per seconds"),
     ("^", r"(?<=\d) ?(?:[x×*]|\\times) ?10\^\{?(-?\d\d?)\}?", r"e\1"),
+    ("+", r"(?<=[a-z]{2})\+(?![+\w])", " plus"),
     ("&", "&", " and "),
     ("%", "%", " percent "),
     ("°", r"° ?c\b", " celsius"),
@@ -83,6 +84,7 @@ _LETTER_A = re.compile(
     r"[Aa](?<![\w.'’/-].)(?:(?=[,)*\"]|\.(?!\w)|\s*$| (?:is|and|or)\b)|(?<=[a-z] A)(?= [a-z]))"
 )
 _MAY_AS_A_VERB = re.compile(r"may(?<!\wmay)(?= (?:be|have|not)\b)")
+_MILLIONS = re.compile(r"M(?<=\dM)\b")
 _US = re.compile(r"U\.?S\b(?<!\wUS)(?!\.A)")
 _NUMERAL = (
     r"(?=[\d$€£¥₹.]|\b(?:a |ze|on|tw|th[ir]|te|f[oi]|s[ie]|e[il]|ni))"  # Only for speed.
@@ -91,6 +93,7 @@ _NUMERAL = (
 )
 # Later ones stay as they are written, so that a megabyte of figures takes under a second.
 _MOST_NUMBERS = 10_000
+_PLAIN_FIGURE = re.compile(r"[1-9][0-9]{0,2}(?:,[0-9]{3}){0,5}(?:\.[0-9]?[1-9])?")
 _NUMBER_WORDS = frozenset((*SMALL, *TENS, *SCALES, *(f"{scale}s" for scale in SCALES)))
 # Numbers are costly to read, and most are plain ones such as 1969, which need no reading.
 _FORMATTED = re.compile(
@@ -99,7 +102,7 @@ _FORMATTED = re.compile(
 
 
 def terms(text: str) -> tuple[str, ...]:
-    text = without_tex(text)
+    text = _MILLIONS.sub("mn", without_tex(text))
     text = _RUN_TOGETHER.sub(r"\1 ", _LETTER_A.sub("aa", _US.sub("usa", text)))
     text = _with_month_names(folded(_MAY_AS_A_VERB.sub("might", text)))
     for clue, pattern, replacement in _REWRITES:
@@ -147,6 +150,9 @@ def _in_digits(found: re.Match[str]) -> str:
     if found[0].isdecimal():
         return str(int(found[0]))
     currency = _CURRENCIES.get((found["currency"] or "").strip(), "")
+    # Only for speed: a table has thousands of these.
+    if found.lastgroup == "digits" and _PLAIN_FIGURE.fullmatch(found["digits"]):
+        return f"{found['digits'].replace(',', '')} {currency}"
     return f"{value_of(found).normalize():f} {currency}"
 
 

@@ -38,7 +38,9 @@ SMALL_TALK = _set(
     "ask tell say talk chat mean meant understand misunderstood thank goodbye bye need want like "
     "look see find check sort clear up thing word go ahead away next more get got stuck shout "
     "give worry together soon again right short quick detail assistant virtual support team happy "
-    "shopping good great day today further reach touch anytime useful"
+    "shopping good great day today further reach touch anytime useful "
+    "contact customer service visit website additional concern assistance patience message "
+    "asking asked reaching helps helpful things questions feel know else"
 )
 """A sentence with no other words, framing and negations aside, claims nothing."""
 DENIALS = _set("not no never neither nor cannot non nicht pas nao не")
@@ -53,7 +55,8 @@ DOWNWARD = _set("under below less fewer most before lower")
 TITLES = _set(
     "president king queen prince princess emperor pope saint lord lady general captain admiral "
     "justice judge senator governor minister chancellor professor doctor reverend actor actress "
-    "singer author director coach mount lake river probably likely perhaps maybe answer"
+    "singer author director manager chair secretary dean coach "
+    "mount lake river probably likely perhaps maybe answer"
 )
 """Words that may stand beside a name without making it another name."""
 YES = _set("yes yeah yep true correct ja oui si sim да 是 是的 对 はい 네")
@@ -77,9 +80,9 @@ UNITS = _synonyms(
     "kg kgs kilo kilos kilogram kilograms, gram grams, mg milligram milligrams, ounce ounces oz,"
     "ton tons tonne tonnes, liter liters litre litres, ml millilitres milliliters, gallon gallons,"
     "ms milliseconds, seconds sec secs, minute minutes min mins, hour hours hr hrs, day days,"
-    "week weeks, month months, year years yr yrs, century centuries, am, pm, bc bce,"
+    "week weeks, month months mo, year years yr yrs, century centuries, am, pm, bc bce,"
     "ad ce, chf, rupee rupees inr, mcg, mph, kw kilowatts, mw megawatts, gw gigawatts,"
-    "kwh, bps, kbps kbit, mbps mbit, gbps gbit, celsius centigrade, fahrenheit,"
+    "kwh, pp, bps, kbps kbit, mbps mbit, gbps gbit, celsius centigrade, fahrenheit,"
     "kb kilobytes, mb megabytes, gb gigabytes, tb terabytes"
 )
 LETTER_UNITS = {"m": "meter", "g": "gram", "h": "hour"}
@@ -128,7 +131,8 @@ LONG_FORMS = {
     "soviet union": "ussr",
     "per cent": "percent",
     "basis points": "bps",
-    "percentage points": "percent",
+    "percentage points": "pp",
+    "percentage point": "pp",
     "up to": "at most",
     "12 noon": "12 pm",
     "noon": "12 pm",
@@ -140,7 +144,7 @@ LONG_FORMS = {
     "wwi": "world war 1",
 }
 
-RISE = "up rise rose risen increase grew grow grown growth climb jump raise"
+RISE = "up rise rose risen increase grew grow grown growth climb jump raise improve"
 FALL = "down fall fell fallen decrease drop decline reduce reduction shrank cut dip"
 KINDS = (
     ",".join(MONTHS),
@@ -151,8 +155,7 @@ KINDS = (
     "left, right",
     "before, after",
     "above over more, below under less fewer",
-    "upper higher, lower",
-    f"{RISE}, {FALL}",
+    f"{RISE} higher upper, {FALL} lower",
     "profit gain surplus, loss deficit",
     "gross, net",
     "including inclusive incl, excluding excl",
@@ -160,7 +163,7 @@ KINDS = (
     "male, female",
     "man, woman",
     "positive, negative",
-    "minimum least, maximum most",
+    "minimum, maximum",
     "enabled, disabled",
     "required mandatory, optional",
     "allowed permitted, forbidden prohibited",
@@ -172,8 +175,9 @@ KINDS = (
 )
 """Words that exclude each other, between commas. Those within two commas mean the same."""
 
-QUALIFIERS = _set("vice deputy assistant pro max mini plus ultra lite turbo")
-"""Words that make another name of the one that they stand beside."""
+RANKS = _set("vice deputy assistant")
+EDITIONS = _set("pro max mini plus ultra lite turbo")
+"""Words that make another name of the one that they stand before, or after."""
 
 NICKNAMES = _synonyms(
     "william bill billy will, robert bob bobby rob, richard dick rick, james jim jimmy,"
