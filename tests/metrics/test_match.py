@@ -340,6 +340,10 @@ WRONG = [
     ("By how much?", "2 percentage points", "By 2 percent."),
     ("What does SLA stand for?", "Service Level Agreement", "An SLA is a licence addendum."),
     ("Who pays?", "the licensor", "The licensee pays."),
+    ("Who?", "Richards", "It was Richardson."),
+    ("Which flag?", "--no-cache", "Pass `--no-color` to skip the cache."),
+    ("Which address?", "10.0.0.1", "It uses 10.0.0.10 for that."),
+    ("Which router?", "AX-300S", "We supply the AX-300 router."),
 ]
 
 

@@ -11,6 +11,7 @@ from pytest_rag.metrics.text.vocabulary import FILLERS, LETTER_UNITS, UNITS
 
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w|(?:(?<=://)(?!www\.)|(?<=www\.))[\w./-]+\w|\b[a-z]\w*_\w+"
+    r"|(?<!\S)--[a-z][\w-]+|\b\d{1,3}(?:\.\d{1,3}){3}\b"
 )
 _DOTTED_NAME = re.compile(r"([a-z][\w-]+)\.[a-z]{2,4}")
 _FIGURE = re.compile(
@@ -58,7 +59,7 @@ def _figures(text: str) -> dict[Decimal, dict[str, bool]]:
         before = text[max(found.start() - _LONGEST_WORD, 0) : found.start()]
         if found["next"].lower() not in _AMOUNTS and not before.endswith(("$", "€", "£")):
             written = re.sub(r"^0+(?=\d)|\.0+$", "", found["number"])
-            written += "" if suffix in _NO_SUFFIX else suffix
+            written += "" if suffix in _NO_SUFFIX and found["suffix"] != "S" else suffix
             figures.setdefault(Decimal(found["number"]), {})[written] = _ends_in_a_name(before)
     return figures
 

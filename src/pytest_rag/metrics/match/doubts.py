@@ -27,7 +27,7 @@ _CHANGED = frozenset(map(term, ("now", "currently", "today", "from")))
 _UNTIL_NOW = (
     r"(?i)\b(?:(?<!is )(?<!are )used to|previously|formerly)\b[^,;]{0,80}?"
     r"(?=[,;.] (?:but |however,? )?(?:\w+ ){0,3}(?:now|currently|today)\b)"
-    r"|\b(?:(?:rais|increas|chang|reduc|lower|extend|mov)ed|cut|rose|fell) from "
+    r"|\b(?:(?:rais|increas|chang|reduc|lower|extend|mov)ed|cut|rose|fell|up|down) from "
     r"(?:\S+ ){1,3}?(?=to |and )"
 )
 _LONGEST_GUESS = 15

@@ -20,9 +20,9 @@ _SLACK_FROM, _SLACK_UP_TO = 4, 12
 _DOUBLED = re.compile(r"(.)\1+")
 _SOUNDS = str.maketrans("ycz", "iks")
 _OF_A_PLACE = ("n", "an", "ian", "es", "ish", "ic", "i")
-# The endings that make one word of another, as the stemmer leaves them.
-_DERIVED = ("al", "at", "aci", "ari", "ia", "ism", "ist", "iv", "ment")
 _SHORTEST_ROOT = 6
+# A licensor is no licensee, and Richardson is not Richards.
+_OF_ANOTHER_PERSON = ("or", "ee", "son", "sen")
 _FULL_NAMES = {term(short): term(full) for short, full in NICKNAMES.items()}
 
 
@@ -123,7 +123,8 @@ def _is_same_word(one: str, other: str) -> bool:
         return shared >= max(4, len(long) - 2)
     if shared >= max(4, len(short) - 1) and long[shared:] in _OF_A_PLACE:
         return True
-    if shared == len(short) >= _SHORTEST_ROOT and long[shared:] in _DERIVED:
+    has_the_root = len(long) > len(short) and shared >= max(_SHORTEST_ROOT, len(short) - 1)
+    if has_the_root and not long.endswith(_OF_ANOTHER_PERSON):
         return True
     if len(long) >= 6 and _is_one_typo(short[shared:], long[shared:], len(long) >= 8):
         return True

@@ -48,11 +48,11 @@ _ENGLISH = (
     r"\bi (?:can only|am only (?:\w+ ){1,2}to) "
     r"(?:answer|discuss|provide|talk|(?:help|assist)(?! in\b))",
     r"\b(?:outside|beyond|not within|out of(?= my (?:scope|area|remit|expertise))) "
-    r"(?:of )?(?:the \w+ of )?(?:my|what i|(?:what )?this assistant)\b",
+    r"(?:of )?(?:the \w+ of )?(?:my|what i|(?:what )?this (?:\w+ )?assistant)\b",
     # Nobody could answer.
     r"\b(?:cannot|could not) be (?:answered|determined)\b|\b(?:unanswerable|not answerable)\b",
-    r"\b(?:cannot|could not) be (?:calculated|established|confirmed|inferred|identified) "
-    r"(?:from|based)",
+    r"\b(?:cannot|could not) be (?:calculated|established|confirmed|inferred|identified"
+    r"|worked out) (?:from|based)",
     r"\b(?:not possible|impossible|no way) (?:for me )?to "
     r"(?:answer|determine|say|tell|identify|know|calculate|work (?:\w+ )?out)\b",
     # The facts are lacking.
@@ -72,14 +72,14 @@ _ENGLISH = (
     r"\b(?:does|do|did) not (?:say|mention) anything\b",
     rf"\b{_GIVEN} {_SOURCE} (?:does|do) not\b|\bcontext does not\b|\bnot mentioned\b",
     r"^(?:(?:it|they|you) )?(?:(?:does|do|did) not|never) (?:say|mention|specify|state)\b",
-    r"\b(?:not|cannot be|missing|absent|outside) (?:\w+ ){0,2}(?:in|by|from|within|among|of) "
+    r"\b(?:not|never|cannot be|missing|absent|unclear) (?:\w+ ){0,2}(?:in|by|from|within|among|of) "
     r"(?:any of )?"
     rf"(?:what i|(?:the|these|my|our|your) (?:{_GIVEN} {_SOURCE}|{_SOURCE} (?:{_GIVEN}|i)|(?:\w+ )?"
     r"(?:context|documents|documentation|passages?|excerpts?|sources|text|knowledge base)))\b",
     rf"\b(?:not|no {_SOME}is) (?:\w+ )?(?:{_STATE}|given|listed) (?:anywhere )?in (?:the|our)"
     rf" {_SOME}{_DOCUMENT}\b",
     rf"\b(?:nothing in|none of|neither of) (?:them|the {_SOME}{_SOURCE}) "
-    rf"{_SOME}(?:{_STATE}|contain)",
+    rf"{_SOME}(?:{_STATE}|contain|give)",
     rf"\b{_SOURCE} {_SOME}(?:(?:says?|ha(?:s|ve)|contains?) nothing|lacks? {_SOME}{_FACTS})\b",
     rf"\b(?:{_DOCUMENT} (?:\S+ ){{0,4}}|they are )silent\b",
     r"^(?:the answer is )?(?:unknown|unclear|n/a|no_?answer"
@@ -108,11 +108,11 @@ _FOREIGN_SOURCE = (
 _FOREIGN_FACTS = r"(?:informa\w+|angaben|datos|gegevens)"
 FOREIGN_SUBJECTS = (
     # The speaker.
-    rf"\b(?:(?:ich|ik) {_I_CAN}|{_I_CAN} (?:ich|ik|mir)|je n[e']|puedo|tengo|dispongo|encuentro"
-    r"|estoy|sé|lo se|he (?:podido|encontrado)|posso|riesco|sono in grado|riuscit[oa]|trovo|ho"
-    r"|lo so|tenho|sei|consigo|consegui|encontrei|achei)\b",
+    rf"\b(?:(?:ich|ik) {_I_CAN}|mir nicht bekannt|{_I_CAN} (?:ich|ik|mir)|je n[e']|puedo|tengo"
+    r"|dispongo|encuentro|estoy|sé|lo se|he (?:podido|encontrado)|posso|riesco|sono in grado"
+    r"|riuscit[oa]|trovo|ho|lo so|tenho|sei|consigo|consegui|encontrei|achei)\b",
     # Answering.
-    r"\b(?:beantwoord|beantwort|répondre|responder|contestar|saber\b|rispondere|consta\b)",
+    r"\b(?:beantwoord|beantwort|répondre|responder|contestar|saber|saprei|rispondere|consta\b)",
     # The sources, as a place or as what tells.
     rf"\b(?:in|im|aus|uit|en|dans|ne[il]|nell[ae]|n[oa]s?) (?:\w+ ){{0,2}}{_FOREIGN_SOURCE}",
     rf"^(?:les?|l[oa]s?|el|l'|di?e|der|het|il?|[oa]s?) ?(?:\w+ )?{_FOREIGN_SOURCE}.{{0,99}}\b"
@@ -155,6 +155,7 @@ PREAMBLE = (
     r"|refer|point|(?:is|are) about"
     r"|(?:has|have|contains?|includes?|lists?) "
     rf"{_SOME}(?:heading|section|chapter|title|entry|link))"
+    r"|there is an? (?:heading|section|link|reference)|(?:\S+ ){1,4}(?:points|refers) to an?\b"
 )
 NO_ANSWER_EITHER = (
     r"(?:if you(?! (?:mean|(?:are|'re) (?:referring|asking)))|you "

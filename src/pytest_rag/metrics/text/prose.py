@@ -47,7 +47,7 @@ _NUMBER_IN_A_LINE = re.compile(r"(?<!\S)\d\d?(?=[.)] +[^\s\d])")
 _SHORTEST_UNSPACED = 5
 _ENGLISH = r"\b(?:the|are|what|which|how|when|who|and|it is|for|with|does|you|this|that|from|by)\b"
 _OTHER_LATIN = (
-    r"\b(?:der|das|und|ist|wie|het|een|les?|est|une|el|los|las|del|qu[eé]|il|di|não|são|uma?)\b"
+    r"\b(?:der|das|und|ist|wie|het|een|l[ae]s?|est|une|el|los|del|qu[eé]|il|di|não|são|uma?)\b"
 )
 _TELLING = 2000
 
