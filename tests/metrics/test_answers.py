@@ -296,7 +296,11 @@ def test_a_baseline_is_saved_from_answers_of_thousands_of_words(project):
     project.rows([{"id": "long", "question": "All of it?", "answer": " ".join(words)}])
     project.rows([{"id": "long", "answer": " ".join(words[::2])}], "replies.jsonl")
     run = project.run(
-        "--rag-benchmark=golden.jsonl", "--rag-answers=replies.jsonl", "--rag-save-baseline=b.json"
+        "--rag-benchmark=golden.jsonl",
+        "--rag-answers=replies.jsonl",
+        "--rag-save-baseline=b.json",
+        "--rag-metric=rougeL",
+        "--rag-metric=completeness",
     ).agrees("passed")
     assert run.suite["metrics"]["rougeL"]["mean"] == pytest.approx(2 / 3)
     assert (project.path / "b.json").exists()

@@ -82,10 +82,10 @@ class Survey:
             findings.notice(
                 "to run the column of tests on the answers, add --rag-metric=code_tests."
             )
-        if self._has_sources or (self._has_tests and not metrics):
-            metrics.append("recall@5")
-        if not metrics and (self._blank or not self._has_unanswerable):
+        if self._blank and not (metrics or self._has_sources or self._has_tests):
             metrics = ["groundedness", "faithfulness"] if has_judge else ["groundedness"]
+        if self._has_sources or not (metrics or self._has_unanswerable):
+            metrics.append("recall@5")
         if self._has_unanswerable:
             metrics.append("abstention")
         return metrics
