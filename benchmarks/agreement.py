@@ -95,8 +95,8 @@ def data_sets(folder: Path) -> dict[str, list[Judged]]:
 
 def agreement(spelling: str, rows: list[Judged]) -> tuple[float, float]:
     """Cohen's kappa, and the share of wrong answers that pass. A score of 0.5 passes."""
-    metric = bind_one(spelling, Setup(registry.known()))
-    pairs = [(calls.run(metric.score(row.attempt)).value or 0, row.right) for row in rows]
+    scored = zip(values(spelling, [row.attempt for row in rows]), rows, strict=True)
+    pairs = [(value or 0, row.right) for value, row in scored]
     found = calibration.agreement(pairs, 0.5, higher_is_better=True)
     return found.kappa, found.false_passes / found.rejected
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, JsonValue
 
@@ -11,6 +11,7 @@ from pytest_rag.model.case import Case
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import Score
 
+F = TypeVar("F", bound=Frozen)
 Status = Literal["passed", "missed", "failed", "errored", "not_run"]
 Cause = Literal["retrieval", "ranking", "generation", "wording"]
 ErrorKind = Literal["system", "metric", "index", "fixture", "crash", "halt"]
@@ -114,7 +115,7 @@ def as_case(result: CaseResult) -> Case:
     return Case.model_construct(**{k: v for k, v in vars(result).items() if k in Case.model_fields})
 
 
-def updated(result: CaseResult, fields: Mapping[str, Any]) -> CaseResult:
+def updated(result: F, fields: Mapping[str, Any]) -> F:
     """Shares each value that stays equal: with many cases, copies would fill the memory."""
     known = vars(result)
     changes = {name: value for name, value in fields.items() if value != known[name]}

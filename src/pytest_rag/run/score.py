@@ -17,7 +17,7 @@ from pytest_rag.model.case import Case
 from pytest_rag.model.doc_ids import document_key, matches
 from pytest_rag.model.ranking import gold_ranks
 from pytest_rag.model.response import json_metadata
-from pytest_rag.model.result import CaseResult, OtherAnswer
+from pytest_rag.model.result import CaseResult, OtherAnswer, updated
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.run.ask import NoResponse
 from pytest_rag.run.plan import Plan, Task
@@ -76,9 +76,7 @@ class CaseScorer:
         shown = attempts[shown_repeat]
         for name in scores if len(attempts) > 1 else ():
             own = by_repeat[name][shown_repeat]
-            scores[name] = scores[name].model_copy(
-                update={"weak": own.weak, "missing": own.missing}
-            )
+            scores[name] = updated(scores[name], {"weak": own.weak, "missing": own.missing})
         if isinstance(shown, Attempt):
             fields |= self._fields_of(shown)
             fields["other_answers"] = _other_answers(shown, attempts)

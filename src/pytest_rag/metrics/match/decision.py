@@ -66,7 +66,9 @@ def score_answer(question: str, text: str, expected: Sequence[str]) -> Score:
 def _uncited(text: str) -> str:
     """A link in the first sentence may be the answer, and a later one is a source."""
     text = re.sub("  +", " ", without_marks(text))
-    _, end = next(sentences(text), (0, 0)) if "://" in text else (0, len(text))
+    if "://" not in text:
+        return text
+    _, end = next(sentences(text))
     return text[:end] + re.sub(_PATH_OF_A_LINK, r"\1", text[end:])
 
 

@@ -45,21 +45,17 @@ def _is_denied(answer: Passage, form: str, asked: frozenset[str] = frozenset()) 
 
 def denies(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool:
     """`found` has the answer's form of each of the gold's terms that it holds."""
-    is_negative = not _ASKS_FOR_A_LACK.isdisjoint(question.distinct)
-    asked = frozenset() if is_negative else question.distinct - {STOP, PAUSE, "but"}
-    if any(_is_denied(answer, form, asked) for form in found.values() if form not in asked):
-        return True
-    if any(_is_denied(answer, form) for form in found.values()):
-        return True
-    last = list(found.values())[-1]
-    # "All are open except Oslo" denies Oslo only if the question asks which is open.
-    is_excepted = all(_next_word(answer, at, -1) == "except" for at in answer.places(last))
-    is_restated = answer.distinct.issuperset(question.content[-1:])
-    if is_excepted and asked and is_restated and _NOBODY.isdisjoint(answer.distinct):
-        return True
     if any(_is_denied_in_a_run(answer, each) for each in found if is_unspaced(each)):
         return True
-    if DENIALS.isdisjoint(answer.distinct) or is_negative:
+    if not _ASKS_FOR_A_LACK.isdisjoint(question.distinct):
+        return any(_is_denied(answer, form) for form in found.values())
+    asked, last = question.distinct - {STOP, PAUSE, "but"}, list(found.values())[-1]
+    for form in found.values():
+        if _is_denied(answer, form, frozenset() if form in asked else asked):
+            return True
+    if asked and _is_excepted(question, answer, last):
+        return True
+    if DENIALS.isdisjoint(answer.distinct):
         return False
     # "Lyon is not the capital", where the question asks for the capital.
     return all(
@@ -67,6 +63,16 @@ def denies(question: Passage, answer: Passage, found: Mapping[str, str]) -> bool
         and answer.at(place + 2) in ("not", "no")
         and _next_word(answer, place + 2, 1) in question.content
         for place in answer.places(last)
+    )
+
+
+def _is_excepted(question: Passage, answer: Passage, form: str) -> bool:
+    """As Oslo is in "All are open except Oslo", where the question asks which is open."""
+    return (
+        "except" in answer.distinct
+        and answer.distinct.issuperset(question.content[-1:])
+        and _NOBODY.isdisjoint(answer.distinct)
+        and all(_next_word(answer, at, -1) == "except" for at in answer.places(form))
     )
 
 

@@ -7,7 +7,15 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 
 from pytest_rag.metrics.text.numbers import SCALES
-from pytest_rag.metrics.text.terms import PAUSE, STOP, has_content, is_number, is_year, term
+from pytest_rag.metrics.text.terms import (
+    PAUSE,
+    STOP,
+    as_term,
+    has_content,
+    is_number,
+    is_year,
+    term,
+)
 from pytest_rag.metrics.text.vocabulary import CONJUNCTIONS, FALL, UNITS
 
 _LOSSES = frozenset(map(term, [*FALL.split(), "loss", "deficit", "negative", "lower"]))
@@ -142,10 +150,6 @@ def converted(figure: str, unit: str) -> Iterator[tuple[str, str]]:
             yield as_term(Decimal(figure) / factor), term(large)
         elif unit == term(large):
             yield as_term(Decimal(figure) * factor), term(small)
-
-
-def as_term(value: Decimal) -> str:
-    return f"{value.normalize():f}"
 
 
 def _around(terms: Sequence[str], place: int) -> Iterator[str]:

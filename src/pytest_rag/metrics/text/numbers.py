@@ -73,6 +73,7 @@ NUMERAL = (
 )
 """A pattern for lower-case text, without a sign. `value_of` reads its groups."""
 
+POWER_OF_TEN = (r"(?<=\d) ?(?:[x×*]|\\times) ?10\^\{?(-?\d\d?)\}?", r"e\1")
 # Other notations, as the ones that _QUANTITY reads.
 _REWRITES = (
     (r"\*\*|\\(?=[%$])", ""),
@@ -80,7 +81,7 @@ _REWRITES = (
     (r"(?<=\d)(?-i:M)\b", "mn"),
     (r"(?<=\d)(?-i:B)\b", "bn"),
     (r"\b(?:usd|eur|gbp|rs\.) ?(?=\d)", "$"),
-    (r"(?<=\d) ?(?:[x×*]|\\times) ?10\^\{?(-?\d\d?)\}?", r"e\1"),
+    POWER_OF_TEN,
     (rf"(?<=\d)\)( ?%| (?:{_SCALE})\b)", r"\1)"),
     (rf"\bhalf a (?={_SCALE})", "0.5 "),
     ("½", " 1/2"),

@@ -1,4 +1,7 @@
-"""What an answer says, without what a language model puts around it."""
+"""What an answer says, without what a language model puts around it.
+
+The patterns are compiled at their first use, since every run imports this module.
+"""
 
 import re
 
@@ -14,7 +17,7 @@ _FILE = r"\w\.(?:pdf|docx?|xlsx?|pptx?|md|txt|html?|csv)\b"
 _PLACE = r"\b(?:pp?\.|pages?|section|sec\.|slide|clause|chapter) ?\d|§"
 _INSIDE = r"[^()\[\]\n$€£%]{0,200}"
 _TARGET = r"\([^()\s]{1,500}\)"
-_CITATION = re.compile(
+_CITATION = (
     # [1], [^2], 【3†source】, <sup>4</sup>, [KB-567], (document 2) and "according to passage 1"
     r"(?<=.)\[\^?[1-9]\d?(?:, ?\d\d?|[–-]\d){0,9}\^?\]|【\d[^【】]{0,40}】"
     r"|(?<![\dm])<sup>[^<]{0,20}</sup>"
@@ -24,26 +27,24 @@ _CITATION = re.compile(
     rf"|(?<=.)[\[(](?=(?:see|cf|vgl)\b|{_LABEL}|[^,()\[\]\n]{{0,200}}?{_FILE}"
     rf"|(?:(?!\d){_INSIDE}?, )?(?:{_PLACE})){_INSIDE}[\])]"
     # A link that is no part of a sentence, and the address of one that is.
-    rf"|(?:(?<=[.!?] )|(?<=\())\[{_INSIDE}\]{_TARGET}(?! ?\w)|(?<=\]){_TARGET}",
-    re.IGNORECASE,
+    rf"|(?:(?<=[.!?] )|(?<=\())\[{_INSIDE}\]{_TARGET}(?! ?\w)|(?<=\]){_TARGET}"
 )
 # After the answer: a line of sources, or a heading and the list below it.
-_SOURCES = re.compile(
+_SOURCES = (
     rf"(?:(?<=[.!?)\]]) |(?<=.)\n{{1,4}})[-—#*_ ]{{0,6}}"
     rf"(?:{_LABEL}[*_ ]{{0,3}}[^\s*_](?:(?![.!?] (?-i:[A-Z][a-z])).)*|retrieved from http.*"
-    rf"|(?:{_LABEL}|sources|references)[*_ ]{{0,3}}(?:\n{{1,2}} {{0,8}}[-*•\[\dh].*)+)",
-    re.IGNORECASE,
+    rf"|(?:{_LABEL}|sources|references)[*_ ]{{0,3}}(?:\n{{1,2}} {{0,8}}[-*•\[\dh].*)+)"
 )
 _LINK = r"://|\bwww\.|[a-z\d]/[a-z]{3}|(?:^|\s)/\w"
-_STRUCK_OUT = re.compile(r"~~[^~\n]{1,200}~~")
+_STRUCK_OUT = r"~~[^~\n]{1,200}~~"
 _TEX = (
     (r"(?<!\\)\$(?=[^$\s])((?:[^$\n\\]{0,80}\\.){1,20}[^$\n\\]{0,80})(?<!\s)\$(?!\d)", r" \1 "),
     (r"\\(?:text|math)[a-z]{0,2}\{|\\boxed\{|(?<=,)\}|\{(?=,\})|\\(?=[%$])", ""),
     (r"\\[,;! ()\[\]]", " "),
 )
-_ITEM_NUMBER = re.compile(r"^ {0,8}\d\d?[.)] (?=\S)", re.MULTILINE)
-_LIST_IN_A_LINE = re.compile(r"(?:^|(?<=: ))1[.)] .{1,500}? 2[.)] .*", re.MULTILINE)
-_NUMBER_IN_A_LINE = re.compile(r"(?<!\S)\d\d?(?=[.)] +[^\s\d])")
+_ITEM_NUMBER = r"(?m)^ {0,8}\d\d?[.)] (?=\S)"
+_LIST_IN_A_LINE = r"(?m)(?:^|(?<=: ))1[.)] .{1,500}? 2[.)] .*"
+_NUMBER_IN_A_LINE = r"(?<!\S)\d\d?(?=[.)] +[^\s\d])"
 _SHORTEST_UNSPACED = 5
 _ENGLISH = r"\b(?:the|are|what|which|how|when|who|and|it is|for|with|does|you|this|that|from|by)\b"
 _OTHER_LATIN = (
@@ -64,11 +65,11 @@ def without_marks(text: str) -> str:
     They become spaces, so that all else keeps its place.
     """
     for pattern in (_STRUCK_OUT, _SOURCES, _CITATION):
-        text = pattern.sub(_blank, text)
+        text = re.sub(pattern, _blank, text, flags=re.IGNORECASE)
     # A single one may be a German date, or a figure that ends its sentence.
-    unnumbered, items = _ITEM_NUMBER.subn(_blank, text) if "\n" in text else (text, 0)
+    unnumbered, items = re.subn(_ITEM_NUMBER, _blank, text) if "\n" in text else (text, 0)
     text = unnumbered if items > 1 else text
-    return _LIST_IN_A_LINE.sub(lambda found: _NUMBER_IN_A_LINE.sub(_blank, found[0]), text)
+    return re.sub(_LIST_IN_A_LINE, lambda found: re.sub(_NUMBER_IN_A_LINE, _blank, found[0]), text)
 
 
 def may_be_a_citation(gold: str) -> bool:

@@ -2,12 +2,21 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
 
-from pytest_rag.metrics.text.numbers import MONTHS, NUMERAL, SCALES, SMALL, TENS, value_of
+from pytest_rag.metrics.text.numbers import (
+    MONTHS,
+    NUMERAL,
+    POWER_OF_TEN,
+    SCALES,
+    SMALL,
+    TENS,
+    value_of,
+)
 from pytest_rag.metrics.text.prose import without_tex
 from pytest_rag.metrics.text.vocabulary import (
     FILLERS,
@@ -58,7 +67,7 @@ _REWRITES = (
         for sign, name in _CURRENCIES.items()
     ),
     (" second", r"\b(?:per|each|every) second\b", "per seconds"),
-    ("^", r"(?<=\d) ?(?:[x×*]|\\times) ?10\^\{?(-?\d\d?)\}?", r"e\1"),
+    ("^", *POWER_OF_TEN),
     ("+", r"(?<=[a-z]{2})\+(?![+\w])", " plus"),
     ("&", "&", " and "),
     ("%", "%", " percent "),
@@ -153,7 +162,11 @@ def _in_digits(found: re.Match[str]) -> str:
     # Only for speed: a table has thousands of these.
     if found.lastgroup == "digits" and _PLAIN_FIGURE.fullmatch(found["digits"]):
         return f"{found['digits'].replace(',', '')} {currency}"
-    return f"{value_of(found).normalize():f} {currency}"
+    return f"{as_term(value_of(found))} {currency}"
+
+
+def as_term(value: Decimal) -> str:
+    return f"{value.normalize():f}"
 
 
 @lru_cache(maxsize=50_000)
