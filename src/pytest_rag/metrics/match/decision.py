@@ -26,7 +26,6 @@ _ASKS_FOR_A_SOURCE = (
     r"(?:document|file|page|section|clause|chapter|article|link|url)s?\b|\b(?:source|reference)s?\b"
 )
 _PATH_OF_A_LINK = r"(://[\w.-]+)/\S*"
-_PHONE_NUMBER = re.compile(r"\+?\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,5}")
 _CHARGES = frozenset(map(term, ("charge", "fee", "cost")))
 _NONE = frozenset(map(term, ("none", "nothing", "nil", "free", "nobody")))
 _BEFORE_NONE = frozenset(
@@ -89,7 +88,7 @@ def _compare(question: Passage, answer: Passage, gold: Passage) -> Finding:
             return Finding(said == wanted, 1.0, f"it says {'yes' if said else 'no'}")
         if len(gold.words) == 1:
             return Finding(False, 0.0, "it says neither yes nor no")
-    if _says_zero(question, answer, gold) or _has_the_phone_number(answer, gold):
+    if _says_zero(question, answer, gold):
         return Finding(True, 1.0)
     finding = covers(question, answer, gold)
     if finding.holds and only_echoes(question, answer, gold):
@@ -111,11 +110,3 @@ def _says_zero(question: Passage, answer: Passage, gold: Passage) -> bool:
         if each in _NONE or each == "but":
             return each != "but" and answer.at(place - 1) in _BEFORE_NONE
     return False
-
-
-def _has_the_phone_number(answer: Passage, gold: Passage) -> bool:
-    """Its digits may be grouped in any way."""
-    if not _PHONE_NUMBER.fullmatch(gold.text):
-        return False
-    digits = "[ .()-]{0,2}".join(filter(str.isdecimal, gold.text))
-    return re.search(rf"(?<!\d){digits}(?!\d)", answer.text) is not None

@@ -9,6 +9,8 @@ _BEFORE_A_REMARK = re.compile(
     r"(?!Yes|No\b)(?:In )?[A-Z][a-z]+(?: [A-Z][a-z]+){0,3}(?=, (?:in|as) [^.]{1,200}\. [A-Z])"
 )
 _LOSS = re.compile(r"\((\$?[\d.,]+%?)\)")
+# Not an IP address, whose groups do matter.
+_PHONE_NUMBER = re.compile(r"(?!\d+(?:\.\d+){3}$)\+?\(?\d{2,5}\)?(?:[ .-]\(?\d{2,5}\)?){2,5}")
 _INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ACRONYM = r"[A-Z]{2,8}"
 _SPELLED_OUT = re.compile(r"(?:the )?([^()]{2,200}) \(([^()]{2,200})\)", re.IGNORECASE)
@@ -31,6 +33,10 @@ def forms(gold: str, question: str, answer: str) -> Iterator[str]:
         yield opening[0]
     if loss := _LOSS.fullmatch(gold):
         yield f"-{loss[1]}"
+    if _PHONE_NUMBER.fullmatch(gold):
+        digits = "[ .()-]{0,2}".join(filter(str.isdecimal, gold))
+        if regrouped := re.search(rf"(?<!\d){digits}(?!\d)", answer):
+            yield regrouped[0]
     respaced = (_INNER_CAPITAL.sub(" ", gold), re.sub(r"(?<=[a-z]) (?=[A-Z])", "", gold))
     yield from (each for each in respaced if each != gold and each in answer)
     # A question that has one of the two asks for the other.
