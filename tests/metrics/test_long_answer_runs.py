@@ -78,6 +78,13 @@ def test_no_gold_and_no_contexts_is_no_pass_and_no_baseline(shop, project):
     shop("bare").agrees("incomplete")
 
 
+@pytest.mark.parametrize("failing", ["lamp", "return"], ids=["one", "all"])
+def test_an_allowed_error_is_no_measurement(shop, project, failing):
+    failure = f"def answer(question):\n    assert {failing!r} not in question\n"
+    project.write("conftest.py", BOT.replace("def answer(question):\n", failure))
+    shop("bare", "--rag-max-errors=100%").agrees("incomplete")
+
+
 def test_a_judge_adds_faithfulness_and_both_are_tested(shop):
     verdicts = {"supported": True}
 
@@ -122,6 +129,20 @@ def test_a_marked_sentence_keeps_no_secret(shop, project, monkeypatch):
     assert "hidden key" in run.cases["lamp"]["scores"]["groundedness"]["weak"][0]
     written = [path.read_text("utf-8") for path in (project.path / "rag-report").glob("*.*")]
     assert not any(secret[3:9] in text for text in [run.output, *written])
+
+
+@pytest.mark.parametrize(
+    "secret", ["sk-48291057382910-Abc.Def", "Zq48291057382910.Tw0", "swordfishes"]
+)
+def test_no_piece_of_a_secret_is_quoted(shop, project, monkeypatch, secret):
+    monkeypatch.setenv("SHOP_API_KEY", secret)
+    bot = BOT.replace("The hidden key reads", "A courier collects it for $")
+    project.write("conftest.py", bot.replace('f"{text} A courier', 'f"A courier'))
+    run = shop("leaking", "--rag-metric=groundedness", "--rag-metric=completeness", has_gold=True)
+    written = [path.read_text("utf-8") for path in (project.path / "rag-report").glob("*.*")]
+    assert not any(secret[3:11] in text for text in [run.output, *written])
+    case = run.cases["lamp"]
+    assert case["scores"]["groundedness"]["weak"] == [case["answer"]]
 
 
 def test_a_users_metric_of_the_same_name_wins(shop, project):

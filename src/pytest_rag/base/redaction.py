@@ -36,7 +36,7 @@ _ESCAPE = re.compile(r'\\{1,4}(?:([/"])|u([0-9a-fA-F]{4}))')
 _CONTENT = frozenset(
     {"question", "expected", "evidence", "relevant", "gold_ranks"}
     | {"history", "must_contain", "must_not_contain", "violations"}
-    | {"answer", "contexts", "citations", "reason", "old_answer"}
+    | {"answer", "contexts", "citations", "reason", "old_answer", "weak", "missing"}
     | {"evidence_lost", "evidence_gained", "evidence_lowered"}
 )
 _MESSAGES = frozenset(

@@ -201,7 +201,8 @@ def is_checked(case: CaseResult) -> bool:
 
 
 def has_score(case: CaseResult, metric: str) -> bool:
-    score = case.scores.get(metric)
+    """The worst value, given for want of a response or of contexts, measures nothing."""
+    score = None if case.error_kind == "system" else case.scores.get(metric)
     return score is not None and score.value is not None and score.tag != NO_CONTEXTS
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Set
 from itertools import pairwise
 from typing import NamedTuple
 
+from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line
 from pytest_rag.metrics.text.abstention import is_abstention
 from pytest_rag.metrics.text.abstention_patterns import BUT
@@ -50,17 +51,26 @@ class Claim(NamedTuple):
     def words(self) -> list[str]:
         return words_among(self.terms)
 
+    @property
+    def has_a_secret(self) -> bool:
+        """A piece of one would not be recognised, and so not masked."""
+        return Redactor().content(self.sentence) != self.sentence
+
     def as_written(self, wanted: Set[str]) -> Iterator[str]:
         """For a reason, where a stem would look like a typo."""
-        for found in re.finditer(_FIGURE_OR_WORD, self.text[:_QUOTED_FROM]) if wanted else ():
+        for found in re.finditer(_FIGURE_OR_WORD, self._quotable) if wanted else ():
             own = terms(found[0])[:1]
             if not (wanted.isdisjoint(own) and wanted.isdisjoint(words_among(own))):
                 yield found[0].strip()
 
     def names_with(self, wanted: set[str]) -> Iterator[str]:
-        for name in _NAME.findall(self.text[:_QUOTED_FROM]) if wanted else ():
+        for name in _NAME.findall(self._quotable) if wanted else ():
             if not wanted.isdisjoint(words_among(terms(name))):
                 yield name
+
+    @property
+    def _quotable(self) -> str:
+        return "" if self.has_a_secret else self.text[:_QUOTED_FROM]
 
 
 def claims(text: str, question: str, has_dots: bool, with_questions: bool = False) -> list[Claim]:

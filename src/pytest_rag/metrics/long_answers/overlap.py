@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pytest_rag.base.redaction import MASK
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.metrics.long_answers.claims import Claim, claims, listed, read, words_among
 from pytest_rag.metrics.long_answers.replacements import Fact, denied_words, facts, replacements
@@ -63,7 +64,8 @@ def score_overlap(question: str, answer: str, gold: str) -> Score:
         reasons.append(f"missing: {listed(quoted, most=3)}")
     elif lacking := gold_words.keys() - answer_words.keys() - {old.term for old, _ in replaced}:
         words = (word for each in wanted for word in each.as_written(lacking))
-        reasons.append(f"missing words: {listed(words) or listed(sorted(lacking))}")
+        stems = () if any(each.has_a_secret for each in wanted) else sorted(lacking)
+        reasons.append(f"missing words: {listed(words) or listed(stems) or MASK}")
     marked = wrong | {each.sentence for each in unsaid}
     missing = dict.fromkeys(each.sentence for each in wanted if each.sentence in marked)
     return Score(value, "; ".join(reasons), missing=list(missing))
@@ -86,5 +88,7 @@ def _count(said: Sequence[Claim], given_away: set[str]) -> Counter[str]:
 
 
 def _as_written(fact: Fact) -> str:
-    written = next(fact.claim.as_written({fact.term}), fact.term)
+    written = next(
+        fact.claim.as_written({fact.term}), MASK if fact.claim.has_a_secret else fact.term
+    )
     return f"not {written}" if fact.is_denied else written
