@@ -3,12 +3,17 @@
 import base64
 import hashlib
 from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from pytest_rag.base.text import plural, well_formed
 from pytest_rag.model.report import Report
 from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page import case_data, charts, tables
+
+if TYPE_CHECKING:
+    import jinja2
 
 PAGE_FILE = "report.html"
 
@@ -18,25 +23,11 @@ _SCRIPTS = ("elements.js", "diff.js", "case.js", "table.js")
 def render_page(report: Report) -> Iterator[str]:
     from importlib import resources
 
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        optimized=False,  # Each template runs once, so optimizing it costs more than it saves.
-    )
-    environment.globals.update(
-        phrases=phrases, priority=priority, charts=charts, tables=tables, link=_link
-    )
-    environment.filters.update(number=phrases.number, count="{:,}".format, plural=plural)
     assets = resources.files(__package__) / "assets"
     style = (assets / "report.css").read_text("utf-8")
     script = "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)
     entries = case_data.listed_cases(report)
-    return environment.get_template("report.html").generate(
+    return _template().generate(
         report=report,
         entries=entries,
         data_blocks=case_data.data_blocks(report, entries),
@@ -47,6 +38,25 @@ def render_page(report: Report) -> Iterator[str]:
             "img-src data:; base-uri 'none'; form-action 'none'"
         ),
     )
+
+
+@cache
+def _template() -> "jinja2.Template":
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # Most runs write one page, so optimizing costs more than it saves.
+    )
+    environment.globals.update(
+        phrases=phrases, priority=priority, charts=charts, tables=tables, link=_link
+    )
+    environment.filters.update(number=phrases.number, count="{:,}".format, plural=plural)
+    return environment.get_template("report.html")
 
 
 def _hash(source: str) -> str:
