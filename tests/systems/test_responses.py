@@ -21,6 +21,7 @@ NODE = SimpleNamespace(get_content=lambda: "in France", metadata={}, ref_doc_id=
         PARIS,
         {"answer": "Paris", "contexts": [{"text": "in France", "doc_id": "d7"}], "cost": None},
         {"answer": "Paris", "contexts": iter([Context("in France", "d7")])},
+        {"answer": "Paris", "contexts": [Document("d7", "France", lambda: "in France")]},
         {"input": "?", "answer": "Paris", "context": [LANGCHAIN_DOCUMENT]},
         {
             "answer": "Paris",

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_rag import Context, Response
+from pytest_rag import Context, Document, Response
 from pytest_rag.systems.responses import UnknownShape
 from support import model_server, quiz
 from support.asking import attempt
@@ -40,6 +40,9 @@ def kinds(pieces):
     [
         [FOUND, "It ", None, "", "is Paris."],
         ["It is ", "Paris.", [FOUND]],
+        [Document("d7", text="in France"), "It is ", "Paris."],
+        ["It is ", "Paris.", [Document("d7", text="in France")]],
+        ["It is ", "Paris.", {"find": {"documents": [Document("d7", text="in France")]}}],
         ["It is ", "Paris.", Response(contexts=[FOUND])],
         [FOUND, "Let me see.", WHOLE],
         ["It is ", "Paris.", {"answer": "It is Paris.", "contexts": [FOUND]}],

@@ -10,11 +10,12 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from pytest_rag.base.text import well_formed
 from pytest_rag.model.base import Frozen, Text
+from pytest_rag.model.corpus import Document
 from pytest_rag.model.lists import listed
 
 _CONTEXT_SHAPES = (
     "a context is a str, a Context(text, doc_id, score), a dict with those keys, "
-    "or a LangChain, LlamaIndex or Haystack document"
+    "or a document of the corpus, LangChain, LlamaIndex or Haystack"
 )
 _ID_KEYS = ("doc_id", "id", "source", "file_path", "file_name")
 _OTHER_ID_KEYS = (
@@ -113,6 +114,8 @@ def _as_context(value: Any) -> Context:
         return value
     if isinstance(value, str):
         return Context(value)
+    if isinstance(value, Document):
+        return Context(value.text, value.id)
     if isinstance(value, dict):
         fields = {str(key): field for key, field in value.items()}
         if "page_content" in fields:

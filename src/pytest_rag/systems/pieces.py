@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pytest_rag.model.corpus import Document
 from pytest_rag.model.response import Context, Response
 from pytest_rag.systems.responses import (
     Part,
@@ -60,7 +61,7 @@ def _is_context(piece: Any) -> bool:
     if isinstance(piece, Mapping):
         return "doc_id" in piece or "page_content" in piece
     marks = ("page_content", "get_content", "sparse_embedding")
-    return isinstance(piece, Context) or any(hasattr(piece, name) for name in marks)
+    return isinstance(piece, Context | Document) or any(hasattr(piece, name) for name in marks)
 
 
 def _chat_chunk(chunk: Any, choices: Any) -> Iterator[Part]:

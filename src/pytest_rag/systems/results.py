@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from pytest_rag.base.text import one_line
+from pytest_rag.model.corpus import Document
 from pytest_rag.model.response import Response
 from pytest_rag.systems.responses import SHAPES, Part, State, UnknownShape, Usage, field, validated
 
@@ -166,7 +167,8 @@ def _mapping(given: Mapping[Any, Any]) -> Iterator[Part]:
 
 def _are_documents(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else None
-    return hasattr(first, "page_content") or hasattr(first, "embedding")
+    marks = ("page_content", "embedding")
+    return isinstance(first, Document) or any(hasattr(first, name) for name in marks)
 
 
 def _answer_in(state: Mapping[Any, Any]) -> Any:
