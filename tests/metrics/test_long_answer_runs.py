@@ -78,6 +78,40 @@ def test_no_gold_and_no_contexts_is_no_pass_and_no_baseline(shop, project):
     shop("bare").agrees("incomplete")
 
 
+def test_another_metrics_scores_do_not_cover_for_missing_contexts(shop, project, either_way):
+    both = ("--rag-metric=completeness", "--rag-metric=groundedness", *either_way)
+    run = shop("bare", SAVE, *both, has_gold=True).agrees("incomplete")
+    assert "no contexts for groundedness" in run.gates["save-baseline"]["detail"]
+    assert not (project.path / "baseline.json").exists()
+
+
+@pytest.mark.parametrize("gate", [(), ("--rag-gate=broken<=0",)], ids=["alone", "gated"])
+def test_a_baseline_with_the_worst_scores_passes_no_run_without_contexts(shop, project, gate):
+    both = ("--rag-metric=rougeL", "--rag-metric=groundedness")
+    project.write("conftest.py", BOT.replace("[text])", "[text], abstained=True)"))
+    saved = shop("true", SAVE, *both, has_gold=True).agrees("passed")
+    assert saved.suite["metrics"]["groundedness"]["mean"] == 0
+    run = shop("bare", COMPARE, *both, *gate, has_gold=True).agrees("incomplete")
+    assert "no contexts for groundedness" in run.gates["baseline(groundedness)"]["detail"]
+
+
+def test_a_right_refusal_does_not_cover_for_missing_contexts(project):
+    project.rows([{"question": "Why?"}, {"question": "Who?", "answerable": False}])
+    project.write("bot.py", "def answer(q):\n    return 'So.' if 'Why' in q else 'No idea.'\n")
+    project.write("pytest.ini", "[pytest]\npythonpath = .\n")
+    arguments = ("--rag-benchmark=golden.jsonl", "--rag-system=bot:answer", SAVE)
+    assert "--rag-metric" in project.run(*arguments).agrees("incomplete").output
+    project.run(*arguments, "--rag-metric=abstention").agrees("passed")
+
+
+def test_a_judge_does_not_cover_for_missing_contexts(shop, project):
+    with JudgeServer(lambda request: {"claims": []}) as server:
+        judge = ["--rag-judge=model", f"--rag-judge-url={server.url}"]
+        shop("bare", *judge).agrees("incomplete")
+        shop("bare", SAVE, "--rag-metric=faithfulness", *judge).agrees("incomplete")
+    assert not (project.path / "baseline.json").exists()
+
+
 @pytest.mark.parametrize("failing", ["lamp", "return"], ids=["one", "all"])
 def test_an_allowed_error_is_no_measurement(shop, project, failing):
     failure = f"def answer(question):\n    assert {failing!r} not in question\n"

@@ -206,6 +206,21 @@ def has_score(case: CaseResult, metric: str) -> bool:
     return score is not None and score.value is not None and score.tag != NO_CONTEXTS
 
 
+def why_without_contexts(suite: Suite, metric: str) -> str | None:
+    """Other metrics' scores don't make up for the headline, or for one that the user named."""
+    if metric != suite.headline and metric not in suite.rules.named_metrics:
+        return None
+    # A right refusal needs no contexts, so its score says nothing of the answers.
+    cases = [case for case in suite.cases if case.answerable and metric in case.scores]
+    is_tagged = any(case.scores[metric].tag == NO_CONTEXTS for case in cases)
+    if not is_tagged or any(has_score(case, metric) for case in cases):
+        return None
+    return (
+        f"the system gave no contexts for {metric}; "
+        "return their text, or choose other metrics with --rag-metric"
+    )
+
+
 def is_checked_for_phrases(case: CaseResult) -> bool:
     return case.has_phrases and case.answer is not None
 

@@ -11,6 +11,7 @@ from pytest_rag.verdict.columns import PassColumn, ScoreColumn, count_unmeasured
 from pytest_rag.verdict.comparison import PairedSuite
 from pytest_rag.verdict.differences import Differences
 from pytest_rag.verdict.early import EARLY_SHARE, EarlyStop, Stop
+from pytest_rag.verdict.gates import why_without_contexts
 from pytest_rag.verdict.rulings import Rule, Ruling
 from pytest_rag.verdict.stats.signflip import holm
 from pytest_rag.verdict.tested import first_metrics, wanted_metrics
@@ -182,6 +183,8 @@ def _rule_on_coverage(paired: PairedSuite, change: MetricChange) -> Ruling | Non
     if change.finding == "worse":
         return None
     rule = Rule("metric_test", baseline_rule_name(name))
+    if reason := why_without_contexts(paired.suite, name):
+        return rule.undecided(reason, blocks=not rules.allow_partial)
     metrics = [each.name for each, _ in column.bounds] if isinstance(column, PassColumn) else [name]
     unpaired = max(map(paired.pairing.count_unpaired, metrics))
     if unpaired > change.n and name not in paired.optional:

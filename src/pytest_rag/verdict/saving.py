@@ -8,7 +8,12 @@ from pytest_rag.model.baseline import is_comparable
 from pytest_rag.model.report import Suite
 from pytest_rag.model.rules import SAVE_BASELINE
 from pytest_rag.verdict.columns import ScoreColumn, count_unmeasured, why_unscored
-from pytest_rag.verdict.gates import describe_unknown_ids, document_ids, has_score
+from pytest_rag.verdict.gates import (
+    describe_unknown_ids,
+    document_ids,
+    has_score,
+    why_without_contexts,
+)
 from pytest_rag.verdict.rulings import Rule, Ruling
 
 ONE_REPEAT = (
@@ -65,6 +70,9 @@ def why_not_saveable(suite: Suite) -> str | None:
             return f"{column.name} was not measured on {count:,} of {total}"
     if not any(has_score(case, column.name) for column in columns for case in suite.cases):
         return f"no case has a score to keep{why_unscored(columns[0].name, suite.cases)}"
+    for column in columns:
+        if reason := why_without_contexts(suite, column.name):
+            return reason
     if _has_only_unknown_ids(suite):
         return describe_unknown_ids(suite)
     if failed := [name for name, summary in suite.metrics.items() if summary.errors]:

@@ -12,7 +12,7 @@ from pytest_rag.judge.reply import M
 from pytest_rag.metrics.definition import Attempt, MetricFailure, Scorer, Setup
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
-from pytest_rag.model.score import JudgeUsage, Score
+from pytest_rag.model.score import NO_CONTEXTS, JudgeUsage, Score
 
 
 class Reply(BaseModel):
@@ -74,7 +74,7 @@ def empty_contexts(attempt: Attempt, cutoff: int | None = None) -> Score | None:
     if context_blocks(attempt, cutoff):
         return None
     detail = " but contexts with no text" if attempt.response.contexts else ""
-    return unjudged_score(0, f"the system retrieved nothing{detail}")
+    return unjudged_score(0, f"the system retrieved nothing{detail}", NO_CONTEXTS)
 
 
 def context_blocks(attempt: Attempt, cutoff: int | None = None) -> dict[str, str]:
