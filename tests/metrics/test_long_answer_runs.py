@@ -89,7 +89,7 @@ def test_another_metrics_scores_do_not_cover_for_missing_contexts(shop, project,
 def test_a_baseline_with_the_worst_scores_passes_no_run_without_contexts(shop, project, gate):
     both = ("--rag-metric=rougeL", "--rag-metric=groundedness")
     project.write("conftest.py", BOT.replace("[text])", "[text], abstained=True)"))
-    saved = shop("true", SAVE, *both, has_gold=True).agrees("passed")
+    saved = shop("true", SAVE, "--rag-repeats=3", *both, has_gold=True).agrees("passed")
     assert saved.suite["metrics"]["groundedness"]["mean"] == 0
     run = shop("bare", COMPARE, *both, *gate, has_gold=True).agrees("incomplete")
     assert "no contexts for groundedness" in run.gates["baseline(groundedness)"]["detail"]
