@@ -12,7 +12,7 @@ from pytest_rag.base import calls
 from pytest_rag.base.errors import Halt, UsageError
 from pytest_rag.judge.errors import JudgeFailure
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.store import judgements
+from pytest_rag.store import replies
 from support.judge_bench import GOOD, ask
 from support.judge_server import HANG, JudgeServer, error
 
@@ -110,7 +110,7 @@ def test_a_cached_reply_that_no_longer_passes_is_asked_for_again(bench):
 
 def watch_for_waiters(monkeypatch, count):
     """An event that is set once this many questions have found their lock taken."""
-    waiting, all_wait, try_lock = set(), threading.Event(), judgements._try_lock
+    waiting, all_wait, try_lock = set(), threading.Event(), replies._try_lock
 
     def watched(path):
         if not (held := try_lock(path)) and threading.current_thread() is loop_thread:
@@ -123,7 +123,7 @@ def watch_for_waiters(monkeypatch, count):
         return threading.current_thread()
 
     loop_thread = calls.start(current_thread()).result()
-    monkeypatch.setattr(judgements, "_try_lock", watched)
+    monkeypatch.setattr(replies, "_try_lock", watched)
     return all_wait
 
 
@@ -172,9 +172,9 @@ def test_another_process_holds_up_only_its_own_request_and_only_while_it_lives(b
 
 
 def test_a_process_that_never_finishes_is_not_waited_for_for_ever(bench, monkeypatch):
-    lock = judgements.Judgements.lock
+    lock = replies.ReplyCache.lock
     monkeypatch.setattr(
-        judgements.Judgements, "lock", lambda self, key, patience: lock(self, key, 0.1)
+        replies.ReplyCache, "lock", lambda self, key, patience: lock(self, key, 0.1)
     )
     judge = bench.judge([HANG, GOOD], run="other")
     with start_worker(bench, 1) as worker:

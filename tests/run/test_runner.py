@@ -9,41 +9,12 @@ from contextlib import closing
 import pytest
 
 import pytest_rag
-from pytest_rag.run.ask import current_call
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.plan import Task, plan_suite
 from pytest_rag.run.runner import Runner
 from pytest_rag.run.session import Run
 from pytest_rag.settings.resolution import standalone_settings
 from support import quiz
-
-
-def whereabouts(question):
-    case, repeat = current_call.get()
-    return f"{case.id} {repeat}"
-
-
-async def async_whereabouts(question):
-    return whereabouts(question)
-
-
-@pytest.mark.parametrize("concurrency", [1, 3])
-@pytest.mark.parametrize("timeout", [None, 60])
-@pytest.mark.parametrize("system", [whereabouts, async_whereabouts])
-def test_a_call_knows_its_case_and_repeat_and_a_metric_does_not(
-    project, system, timeout, concurrency
-):
-    project.rows(quiz.rows(4))
-    seen = []
-
-    @pytest_rag.metric
-    def spy(answer):
-        seen.append((answer, current_call.get()))
-        return 1
-
-    settings = {"repeats": 2, "timeout": timeout, "concurrency": concurrency}
-    pytest_rag.evaluate(system, "golden.jsonl", metric="spy", **settings)
-    assert sorted(seen) == [(f"c{n} {repeat}", None) for n in range(4) for repeat in range(2)]
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])
@@ -53,8 +24,8 @@ def test_a_case_can_be_asked_again_once_its_result_is_known(project, concurrency
     asked = []
 
     def answer(question):
-        asked.append(whereabouts(question))
-        return "a0" if asked[-1] == "c0 1" else "no"
+        asked.append(question)
+        return "a0" if question == "q 0" and asked.count(question) == 2 else "no"
 
     with closing(Run(settings, Catalog.discover(conftest=False))) as run:
         plan = plan_suite(run, "test", settings)
@@ -66,7 +37,7 @@ def test_a_case_can_be_asked_again_once_its_result_is_known(project, concurrency
         scores = [runner.result(task, queue).scores["em"].value for task in tasks]
         runner.stop()
     assert scores == [0, 1, 0, 0, 0, 0]
-    assert sorted(asked) == ["c0 0", "c0 1", "c0 2", "c1 0", "c2 0"]
+    assert sorted(asked) == ["q 0", "q 0", "q 0", "q 1", "q 2"]
 
 
 def test_async_calls_in_flight_hold_no_thread(project):

@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 
 from pytest_rag.base.errors import UsageError
-from pytest_rag.store import judgements, schema
+from pytest_rag.store import schema
 from pytest_rag.store.database import DAY
-from pytest_rag.store.judgements import Judgement, Judgements
+from pytest_rag.store.replies import CachedReply, ReplyCache
 from pytest_rag.store.responses import SavedResponses, finish
 
 WRITER = """
@@ -157,7 +157,7 @@ def test_damage_that_shows_mid_run_moves_every_worker_to_the_new_file(store, ope
 
 def test_no_damage_gives_a_traceback(store):
     filled(store, 50)
-    Judgements(store).put("key", Judgement("{}", ["notice"]))
+    ReplyCache(store).put("key", CachedReply("{}", ["notice"]))
     store.close()
     sound = store.path.read_bytes()
     rng = random.Random(3)
@@ -167,7 +167,7 @@ def test_no_damage_gives_a_traceback(store):
             start = rng.randrange(100, len(sound) - 300)
             damaged[start : start + 300] = rng.randbytes(300)
         store.path.write_bytes(damaged)
-        Judgements(store).get("key")
+        ReplyCache(store).get("key")
         replies = begun(store, "next", resume=True)
         for number in range(50):
             replies.get("case", number)
@@ -211,11 +211,11 @@ def test_the_file_shrinks_when_a_run_s_replies_go(store):
 
 
 def test_the_judge_replies_that_were_used_longest_ago_go_first(store, monkeypatch):
-    cache = Judgements(store)
+    cache = ReplyCache(store)
     for number in range(10):
-        cache.put(str(number), Judgement("x" * 840, []))
+        cache.put(str(number), CachedReply("x" * 840, []))
     store.change("UPDATE judge_replies SET used = ? + id", [time.time() - 2 * DAY])
     cache.get("0")
-    monkeypatch.setattr(judgements, "MOST_BYTES", 3000)
+    monkeypatch.setattr("pytest_rag.store.replies.MOST_BYTES", 3000)
     cache.clean_up()
     assert [number for number in range(10) if cache.get(str(number))] == [0, 8, 9]

@@ -75,6 +75,7 @@ def messages(request):
     if not request.get("stream"):
         return {
             **whole,
+            "stop_reason": "end_turn",
             "content": [thought, {"type": "text", "text": ANSWER, "citations": [cite]}],
         }
     deltas = [{"type": "text_delta", "text": piece} for piece in PIECES]
@@ -97,17 +98,21 @@ def messages(request):
     ]
 
 
+def reply_to(path, request):
+    """The media type and the body."""
+    endpoints = {"completions": chat, "responses": responses, "messages": messages}
+    reply = endpoints[path.partition("?")[0].rpartition("/")[2]](request)
+    if not isinstance(reply, list):
+        return "application/json", json.dumps(reply)
+    names = (f"event: {each['type']}\n" if "type" in each else "" for each in reply)
+    events = (f"{n}data: {json.dumps(e)}\n\n" for n, e in zip(names, reply, strict=True))
+    return "text/event-stream", "".join(events) + "data: [DONE]\n\n" * ("choices" in reply[0])
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        endpoints = {"completions": chat, "responses": responses, "messages": messages}
-        reply = endpoints[self.path.rpartition("/")[2]](request)
-        kind, body = "application/json", json.dumps(reply)
-        if isinstance(reply, list):
-            names = (f"event: {each['type']}\n" if "type" in each else "" for each in reply)
-            events = (f"{n}data: {json.dumps(e)}\n\n" for n, e in zip(names, reply, strict=True))
-            kind, body = "text/event-stream", "".join(events)
-            body += "data: [DONE]\n\n" if "choices" in reply[0] else ""
+        kind, body = reply_to(self.path, request)
         self.send_response(200)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))

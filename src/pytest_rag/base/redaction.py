@@ -207,7 +207,7 @@ def _rewritten(value: Any, mask: Mask, masks: Mapping[str, Mask]) -> Any:
 def _rewritten_model(model: Any, mask: Mask, masks: Mapping[str, Mask]) -> Any:
     fields, changes = vars(model), {}
     for name, item in fields.items():
-        if item:
+        if item and name != "recordings":  # One that held a secret was never kept.
             is_error = name == "reason" and fields.get("failed", True)
             new = _rewritten(item, masks.get("error" if is_error else name, mask), masks)
             if new is not item:

@@ -42,6 +42,8 @@ class JudgeOptions:
     """More fields for each request. None switches one off."""
     client: object | None = field(default=None, repr=False)
     """The user's own `openai.OpenAI`, or one like it."""
+    may_lack_key: bool = False
+    """A baseline's recordings may have every reply, so a key is needed only for a request."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from pytest_rag.judge.reply import Completion, M, extract_verdict, read_completi
 from pytest_rag.judge.request import Dialect, Question
 from pytest_rag.judge.transport import Transport
 from pytest_rag.model.score import JudgeUsage
-from pytest_rag.store.judgements import Judgement
+from pytest_rag.store.replies import CachedReply
 
 TRIMMED = (
     "The judge counted far fewer tokens than a prompt has, so its server probably truncated the "
@@ -91,7 +91,7 @@ class Server:
         self._probing = asyncio.Lock()
         self._last_probe_answered = 0.0
 
-    async def ask(self, question: Question[M]) -> tuple[M, Judgement, JudgeUsage]:
+    async def ask(self, question: Question[M]) -> tuple[M, CachedReply, JudgeUsage]:
         meter = _Meter(self._options.prices)
         dialect = self._dialect(question.model)
         failed: list[Dialect] = []
@@ -150,7 +150,7 @@ class Server:
 
     def _read(
         self, question: Question[M], completion: Completion, dialect: Dialect
-    ) -> tuple[M, Judgement] | RequestError:
+    ) -> tuple[M, CachedReply] | RequestError:
         if completion.problem:
             kind = Kind.PERMANENT if completion.final else Kind.UNUSABLE
             return RequestError(kind, completion.problem, completion.text)
@@ -163,7 +163,7 @@ class Server:
             cause = one_line(self._redactor.message(str(error)), 400).rstrip(".")
             return RequestError(Kind.UNUSABLE, cause, completion.text)
         trimmed = [TRIMMED] if question.looks_trimmed(completion.input_tokens) else []
-        return verdict, Judgement(source, [*dialect.notices, *trimmed])
+        return verdict, CachedReply(source, [*dialect.notices, *trimmed])
 
     def _dialect(self, model: str) -> Dialect:
         return self._accepted.get(model, self._first_dialect)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pytest_rag.model.case import Case
+from pytest_rag.model.replay import Calls
 from pytest_rag.model.response import Response
 from pytest_rag.model.score import INPUTS, Family, Input, JudgeUsage, Score
 
@@ -32,6 +33,7 @@ class Attempt:
     first_token: float | None = None
     leaked: Sequence[str] = ()
     """The forbidden phrases that were streamed, whether or not they are in the answer."""
+    calls: Calls | None = None
 
 
 @dataclass(frozen=True)

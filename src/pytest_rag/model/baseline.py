@@ -6,6 +6,7 @@ from pydantic import Field
 
 from pytest_rag.model.base import Frozen, digest
 from pytest_rag.model.dataset import BenchmarkInfo
+from pytest_rag.model.replay import INDEX, JUDGE, recording_ids
 from pytest_rag.model.report import MetricSummary, Suite
 from pytest_rag.model.result import CaseResult, OtherAnswer
 from pytest_rag.model.score import MetricInfo, Score
@@ -24,6 +25,11 @@ def gold_key(gold: str) -> str:
     return gold if len(gold) <= _LONGEST_GOLD_KEY else digest(gold)
 
 
+def index_recordings(suite: Suite) -> list[str]:
+    """They travel on whichever case came first to an index."""
+    return recording_ids(case.calls.get(INDEX) for case in suite.cases)
+
+
 class BaselineCase(Frozen):
     id: str
     row_hash: str
@@ -40,6 +46,10 @@ class BaselineCase(Frozen):
     retrieved: list[str] = Field(default_factory=list)
     gold_ranks: dict[str, int | None] = Field(default_factory=dict)
     corpus: str | None = None
+    prompts: list[str] = Field(default_factory=list)
+    """Each repeat's hash of what it asked the replayed hosts."""
+    recordings: list[str] = Field(default_factory=list)
+    """The ids of the replies that it used."""
 
     @classmethod
     def of(cls, case: CaseResult, metrics: list[str]) -> BaselineCase:
@@ -57,6 +67,8 @@ class BaselineCase(Frozen):
             retrieved=[each.doc_id for each in case.contexts if each.doc_id is not None],
             gold_ranks={gold_key(gold): rank for gold, rank in sorted(case.gold_ranks.items())},
             corpus=case.corpus,
+            prompts=case.prompts if any(case.prompts) else [],
+            recordings=recording_ids([*case.calls_by_repeat, case.calls.get(JUDGE)]),
         )
 
     @property
@@ -89,6 +101,8 @@ class BaselineSuite(Frozen):
     headline: str | None = None
     metrics: dict[str, MetricInfo]
     cases: list[BaselineCase]
+    recordings: list[str] = Field(default_factory=list)
+    """The ids of the replies that the system's `index` used."""
     former_id: str | None = None
     """What the file that this was read from calls the suite, if that is not today's id."""
     siblings: list[str] = Field(default_factory=list)
@@ -109,7 +123,12 @@ class BaselineSuite(Frozen):
             headline=suite.headline,
             metrics={name: MetricInfo(**suite.metrics[name].model_dump()) for name in names},
             cases=[BaselineCase.of(case, names) for case in ran],
+            recordings=index_recordings(suite),
         )
+
+    @property
+    def recording_ids(self) -> set[str]:
+        return {*self.recordings, *(each for row in self.cases for each in row.recordings)}
 
     def as_suite(self, suite_id: str) -> Suite:
         """As much of the run as was kept, so that two baselines can be compared."""

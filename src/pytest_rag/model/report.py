@@ -7,6 +7,7 @@ from pydantic import Field
 from pytest_rag.model.base import Frozen
 from pytest_rag.model.comparison import Comparison
 from pytest_rag.model.dataset import BenchmarkInfo
+from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.rules import Rules
 from pytest_rag.model.score import JudgeUsage, MetricInfo
@@ -84,6 +85,8 @@ class Suite(Frozen):
     variant_comparison: Comparison | None = None
     """Against the first suite of its group. It has no effect on the verdict."""
     judge_usage: JudgeUsage | None = None
+    replay: ReplayUsage | None = None
+    """The system's requests to the replayed hosts."""
     notices: list[str] = Field(default_factory=list)
     verdict_notices: list[str] = Field(default_factory=list)
     """Those of the notices that came with the verdict, and go when it is decided again."""

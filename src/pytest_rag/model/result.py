@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 
 from pytest_rag.model.base import Frozen, Text
 from pytest_rag.model.case import Case
+from pytest_rag.model.replay import Calls
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import Score
 
@@ -61,6 +62,8 @@ class CaseResult(Frozen):
     tokens: int | None = None
     cost: float | None = None
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    calls: dict[str, Calls] = Field(default_factory=dict)
+    """With replay: by the number of the repeat, from 0, or under `index` or `judge`."""
     gold_ranks: dict[str, int | None] = Field(default_factory=dict)
     """Each gold document or passage, and the place from 1 in `contexts` where it first shows.
 
@@ -90,6 +93,8 @@ class CaseResult(Frozen):
     """It was steady in the baseline, fell, and fell each time that it was asked again."""
     flaky: bool = False
     """Its scores varied between repeats, or it fell and recovered when it was asked again."""
+    prompts_changed: bool | None = None
+    """Against the baseline. Null unless both were replayed, and the case had prompts in one."""
     reused: bool = False
     """Its response is that of an earlier run, which this one resumed."""
     reruns: int = 0
@@ -102,6 +107,15 @@ class CaseResult(Frozen):
     @property
     def repeats(self) -> int:
         return max((len(s.repeats) for s in self.scores.values() if s.repeats), default=1)
+
+    @property
+    def calls_by_repeat(self) -> list[Calls]:
+        """Without those of asking again."""
+        return [self.calls[key] for key in map(str, range(self.repeats)) if key in self.calls]
+
+    @property
+    def prompts(self) -> list[str]:
+        return [calls.prompts for calls in self.calls_by_repeat]
 
 
 def not_run(case: Case) -> CaseResult:

@@ -84,6 +84,8 @@ class Rules(Frozen):
     alpha: float = 0.05
     stop_early: bool = False
     seed: int = 0
+    replay: list[str] = Field(default_factory=list)
+    """The hosts whose replies are replayed."""
 
     @property
     def broken_gates(self) -> list[Gate]:

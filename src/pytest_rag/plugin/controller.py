@@ -12,6 +12,7 @@ import pytest
 
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.loading import fetch
+from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import GateResult, Report, RunInfo, Suite
 from pytest_rag.plugin import internals
 from pytest_rag.plugin.channels import CHANNELS, WorkerChannels
@@ -207,6 +208,9 @@ class Controller:
         for suite, module in zip(report.suites, modules, strict=True):
             for gate in suite.gates:
                 _log_gate(session, module, gate, suite, f"{suite.id}-" if len(modules) > 1 else "")
+        if usages := [suite.replay for suite in report.suites if suite.replay]:
+            for name, count in ReplayUsage.total(usages):
+                internals.add_junit_property(self._config, f"rag_calls_{name}", count)
         module = next(iter(modules), "pytest-rag")
         collected, failed = internals.test_counts(session)
         if exit_code(report) and not failed:

@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 import pytest
 
@@ -209,6 +209,13 @@ def test_counts(session: pytest.Session) -> tuple[int, int]:
 
 def count_one_more_test(session: pytest.Session) -> None:
     session.testscollected += 1
+
+
+def add_junit_property(config: pytest.Config, name: str, value: object) -> None:
+    """As the fixture record_testsuite_property does, which xdist's controller can't use."""
+    for plugin in config.pluginmanager.get_plugins():
+        if type(plugin).__name__ == "LogXML":
+            cast("Any", plugin).add_global_property(name, value)
 
 
 def add_to_last_failed(config: pytest.Config, node_ids: Iterable[str]) -> None:

@@ -120,6 +120,7 @@ def _join(parts: Sequence[CaseResult]) -> CaseResult:
             **{name: getattr(worst, name) for name in _OUTCOME},
             "excused": bool(bad) and all(part.excused for part in bad),
             "scores": {name: score for part in parts for name, score in part.scores.items()},
+            "calls": {key: calls for part in parts for key, calls in part.calls.items()},
             "missed": [threshold for part in parts for threshold in part.missed],
             "violations": list(dict.fromkeys(each for part in parts for each in part.violations)),
             "broken": any(part.broken for part in parts),

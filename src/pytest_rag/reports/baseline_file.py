@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -16,16 +15,18 @@ from pytest_rag.base.files import replacing
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.model.base import digest
-from pytest_rag.model.baseline import BaselineCase, BaselineSuite
+from pytest_rag.model.baseline import BaselineCase, BaselineSuite, index_recordings
 from pytest_rag.model.dataset import BenchmarkInfo
 from pytest_rag.model.report import REPORT_FORMAT, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import MetricInfo
+from pytest_rag.reports import replay_file
 from pytest_rag.reports.json_file import (
     REPORT_FILE,
     check_format,
     describe_broken_json,
     describe_damage,
+    json_line,
 )
 from pytest_rag.verdict.accepting import Rows
 from pytest_rag.verdict.pairing import can_rescore, is_unchanged
@@ -34,7 +35,6 @@ from pytest_rag.verdict.renaming import former_ids, is_same_benchmark
 BASELINE_FORMAT = 2
 
 _KIND = "pytest-rag baseline"
-_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
 def read_suite(
@@ -118,6 +118,7 @@ def save(path: Path, suites: Sequence[Suite], parts: Sequence[tuple[Suite, Rows]
     # A suite that was found under a former id is copied, since another test may still use that.
     for suite, rows in parts:
         stored[suite.id] = _with_rows(before[rows.stored_id], suite, rows)
+    replay_file.save(replay_file.path_beside(path), stored, [*suites, *(s for s, _ in parts)])
     with replacing(path) as stream:
         stream.write(f'{{"kind": "{_KIND}", "format": {BASELINE_FORMAT}, "suites": {{\n')
         stream.write(",\n".join("".join(_lines(key, stored[key])) for key in sorted(stored)))
@@ -133,7 +134,8 @@ def _with_rows(old: Mapping[str, Any], suite: Suite, rows: Rows) -> dict[str, An
     place = int(digest(sorted(new)), 16) % max(len(lines), 1)
     lines[place:place] = (new[case_id] for case_id in sorted(new))
     benchmark = {**old["benchmark"], "name": suite.benchmark.name}
-    return {**old, "benchmark": benchmark, "cases": lines}
+    of_index = sorted({*old.get("recordings", ()), *index_recordings(suite)})
+    return {**old, "benchmark": benchmark, "cases": lines} | _if_any(of_index)
 
 
 def _no_suite(path: Path, suite_id: str, stored: Collection[str]) -> UsageError:
@@ -266,12 +268,17 @@ def _read_suites_to_keep(path: Path) -> dict[str, Any]:
 
 
 def _as_data(suite: BaselineSuite) -> dict[str, Any]:
-    data = suite.model_dump(mode="json", exclude={"benchmark", "cases", "former_id", "siblings"})
+    data = suite.model_dump(mode="json", include={"headline", "metrics"})
     return {
         "benchmark": suite.benchmark.model_dump(mode="json", exclude_defaults=True),
         **data,
+        **_if_any(suite.recordings),
         "cases": list(map(_row_as_data, suite.cases)),
     }
+
+
+def _if_any(recordings: list[str]) -> dict[str, list[str]]:
+    return {"recordings": recordings} if recordings else {}
 
 
 def _row_as_data(row: BaselineCase) -> dict[str, Any]:
@@ -279,15 +286,14 @@ def _row_as_data(row: BaselineCase) -> dict[str, Any]:
 
 
 def _lines(suite_id: str, data: Mapping[str, Any]) -> Iterator[str]:
-    yield f" {_json(suite_id)}: {{\n"
+    yield f" {json_line(suite_id)}: {{\n"
     for key, value in data.items():
         if key not in ("metrics", "cases"):
-            yield f"  {_json(key)}: {_json(value)},\n"
-    metrics = (f"   {_json(name)}: {_json(info)}" for name, info in data["metrics"].items())
+            yield f"  {json_line(key)}: {json_line(value)},\n"
+    metrics = (f"   {json_line(name)}: {json_line(info)}" for name, info in data["metrics"].items())
     yield '  "metrics": {\n' + ",\n".join(metrics) + "\n  },\n"
-    yield '  "cases": [\n' + ",\n".join(f"   {_json(case)}" for case in data["cases"]) + "\n  ]\n }"
-
-
-def _json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    yield (
+        '  "cases": [\n'
+        + ",\n".join(f"   {json_line(case)}" for case in data["cases"])
+        + "\n  ]\n }"
+    )

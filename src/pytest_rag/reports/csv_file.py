@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from pytest_rag.base.text import clip, printable
+from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import Report
-from pytest_rag.reports.phrases import as_cell, problem
+from pytest_rag.reports.phrases import as_cell, problem, prompts
 
 _COLUMNS = ("suite", "id", "status", "excused", "cause", "question", "expected", "answer", "error")
 _GATE_COLUMNS = ("broken", "flaky", "old_answer")
+_REPLAY_COLUMNS = ("prompts", "replayed", "sent")
 _LIST_COLUMNS = ("history", "must_contain", "must_not_contain")
 _FORMULA = re.compile(r"[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t")
 # Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
@@ -23,10 +25,12 @@ def render_csv(report: Report) -> Iterator[str]:
     summaries = (item for suite in report.suites for item in suite.metrics.items())
     metrics = dict.fromkeys(name for name, summary in summaries if not summary.whole_suite)
     has_gate = any(suite.rules.broken_gates for suite in report.suites)
+    has_replay = any(suite.replay for suite in report.suites)
     cases = [case for suite in report.suites for case in suite.cases]
     labels = dict.fromkeys(name for case in cases for name in (*case.labels, *case.inputs))
     lists = [name for name in _LIST_COLUMNS if any(getattr(case, name) for case in cases)]
-    columns = [*_COLUMNS, *(_GATE_COLUMNS if has_gate else ()), *lists]
+    columns = [*_COLUMNS, *(_GATE_COLUMNS if has_gate else ())]
+    columns += [*(_REPLAY_COLUMNS if has_replay else ()), *lists]
     header = [*columns, *(f"score:{name}" if name in columns else name for name in metrics)]
     header += [f"label:{label}" if label in header else label for label in labels]
     # writerow returns what `write` returns, which here is the line.
@@ -44,6 +48,9 @@ def render_csv(report: Report) -> Iterator[str]:
         texts += [case.question, " | ".join(case.expected), case.answer, problem(case)]
         if has_gate:
             texts += [_flag(case.broken), _flag(case.flaky), old_answers.get((suite_id, case.id))]
+        if has_replay:
+            usage = ReplayUsage.total(case.calls.values())
+            texts += [prompts(case), str(usage.replayed), str(usage.sent)]
         texts += [as_cell(getattr(case, name) or "") for name in lists]
         scores = (case.scores[name].value if name in case.scores else None for name in metrics)
         values = (_cell(as_cell(case.inputs.get(n, case.labels.get(n, "")))) for n in labels)

@@ -17,6 +17,7 @@ from pytest_rag.model.report import REPORT_FORMAT, Report
 REPORT_FILE = "report.json"
 
 _CONFLICT = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)|^={7}\r?$", re.MULTILINE)
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 _REQUIRED = {"format", "verdict", "suites"}
 _NAME_ONE = f"Name the {REPORT_FILE} that a run wrote, or its folder."
 _REPLACE_IT = "Restore the file, or run the tests again to write a new report."
@@ -47,6 +48,12 @@ def _dump(model: BaseModel, indent: int | None = None, exclude: set[str] | None 
         loose = json.dumps(model.model_dump(exclude=exclude))
         strict = json.loads(loose, parse_constant=lambda _: None)
         return well_formed(json.dumps(strict, indent=indent, ensure_ascii=False))
+
+
+def json_line(value: object) -> str:
+    """Readable in any script, and one line in any editor."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def read_report(path: Path) -> Report:

@@ -51,6 +51,8 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _overview(report)
     for notice in phrases.notices(report)[:10]:
         yield f"> **Note:** {_prose(notice, 600)}"
+    if replay := phrases.replay(suites):
+        yield f"**Replay:** {replay}"
     if usage := JudgeUsage.total(suite.judge_usage for suite in suites):
         yield f"**Judge:** {phrases.judge_usage(usage)}"
     for suite in suites:

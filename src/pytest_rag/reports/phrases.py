@@ -3,11 +3,12 @@
 import json
 import math
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pytest_rag.base.text import clip, plural
 from pytest_rag.model.comparison import Comparison, Finding, MetricChange
 from pytest_rag.model.dataset import BenchmarkInfo
+from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import Estimate, GateResult, MetricSummary, Report, Suite
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.rules import baseline_rule_name, with_slice
@@ -169,6 +170,23 @@ def judge_usage(usage: JudgeUsage) -> str:
     cost = "unknown" if usage.cost is None else number(usage.cost)
     calls, hits = plural(usage.calls, "call"), plural(usage.cache_hits, "cache hit")
     return f"{calls}, {hits}, {tokens}, cost {cost}"
+
+
+def replay(suites: Sequence[Suite]) -> str:
+    """Empty if none of them was replayed."""
+    if not (usages := [suite.replay for suite in suites if suite.replay]):
+        return ""
+    usage = ReplayUsage.total(usages)
+    text = f"{plural(usage.replayed, 'call')} replayed, {usage.sent:,} sent"
+    changes = [case.prompts_changed for suite in suites for case in suite.cases]
+    if compared := len(changes) - changes.count(None):
+        text += f"; prompts changed in {changes.count(True):,} of {plural(compared, 'case')}"
+    return text
+
+
+def prompts(case: CaseResult) -> str:
+    """Empty where they were not compared."""
+    return {True: "changed", False: "unchanged", None: ""}[case.prompts_changed]
 
 
 def protocol(benchmark: BenchmarkInfo) -> str:

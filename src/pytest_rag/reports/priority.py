@@ -64,6 +64,7 @@ class Entry(NamedTuple):
             facts.append(("weakly supported", " ".join(score.weak or ())))
             facts.append(("missing", " ".join(score.missing or ())))
         if change:
+            facts.append(("prompts", phrases.prompts(case)))
             facts.append(("evidence lost", "; ".join(change.evidence_lost)))
             lowered = (
                 f"{gold} (now at {case.gold_ranks[gold]})" for gold in change.evidence_lowered

@@ -274,6 +274,8 @@ def _worst_cases(
 
 
 def _ending(report: Report, folder: Path | None, width: int) -> Iterator[Line]:
+    if replay := phrases.replay(report.suites):
+        yield from _wrapped(f"Replay: {replay}", width, indent=0)
     if usage := JudgeUsage.total(suite.judge_usage for suite in report.suites):
         yield from _wrapped(f"Judge: {phrases.judge_usage(usage)}", width, indent=0)
     notices = phrases.notices(report)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import traceback
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,14 +17,14 @@ from pytest_rag.base.text import well_formed
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.metrics.text.phrases import forbidden_in
 from pytest_rag.model.case import Case
+from pytest_rag.model.replay import Calls
 from pytest_rag.model.response import Response
+from pytest_rag.replay.recorder import Recorder
+from pytest_rag.run.replay import Replay
 from pytest_rag.settings.values import Settings
 from pytest_rag.systems.adapter import System
 from pytest_rag.systems.responses import UnknownShape
 from pytest_rag.systems.streams import Received
-
-current_call: ContextVar[tuple[Case, int] | None] = ContextVar("current_call", default=None)
-"""The case and the repeat, for any code that runs inside a call to the system."""
 
 _POOL = "system"
 _FIRST_PAUSE = 0.1
@@ -40,18 +40,21 @@ class NoResponse:
     message: str
     exception: BaseException | None = None
     leaked: Sequence[str] = ()
+    calls: Calls | None = None
 
 
 class Asker:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, replay: Replay | None = None) -> None:
         self.has_timed_out = False
         self._settings = settings
+        self._replay = replay
 
     async def ask(
         self, system: System, case: Case, repeat: int, stop: threading.Event
     ) -> Attempt | NoResponse:
         streamed: list[str] = []
-        outcome = await self._try(system, case, repeat, streamed)
+        recorder = self._replay.of_call(case, repeat, None) if self._replay else None
+        outcome = await self._try(system, case, repeat, streamed, recorder)
         for retry in range(self._settings.retries):
             if isinstance(outcome, Attempt) or isinstance(outcome.exception, UnknownShape):
                 break
@@ -59,7 +62,10 @@ class Asker:
             if await calls.call(partial(stop.wait, pause)):
                 break
             streamed.append("\n")
-            outcome = await self._try(system, case, repeat, streamed)
+            recorder = self._replay.of_call(case, repeat, recorder) if self._replay else None
+            outcome = await self._try(system, case, repeat, streamed, recorder)
+        if recorder:
+            outcome = _with_calls(outcome, recorder)
         if isinstance(outcome, NoResponse) and (secrets := case.query.secrets):
             outcome = replace(outcome, message=Redactor(secrets).message(outcome.message))
         # A user would have seen it, although it was then taken back or the stream broke.
@@ -67,11 +73,17 @@ class Asker:
         return replace(outcome, leaked=leaked) if leaked else outcome
 
     async def _try(
-        self, system: System, case: Case, repeat: int, streamed: list[str]
+        self,
+        system: System,
+        case: Case,
+        repeat: int,
+        streamed: list[str],
+        recorder: Recorder | None,
     ) -> Attempt | NoResponse:
-        timeout, token = self._settings.timeout, current_call.set((case, repeat))
+        timeout = self._settings.timeout
         try:
-            response, latency, first_token = await _receive(system, case, timeout, streamed)
+            with recorder or nullcontext():
+                response, latency, first_token = await _receive(system, case, timeout, streamed)
         except calls.Timeout:
             self.has_timed_out = True
             return NoResponse(f"The system gave no response within {timeout:g} s.")
@@ -79,12 +91,21 @@ class Asker:
             return NoResponse(str(error), error)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - it becomes the case's error
             return NoResponse(describe_raise("The system", error), original(error))
-        finally:
-            current_call.reset(token)
         has_answer = not system.retrieves_only
         if self._settings.answers:  # The latency of a recorded answer would be that of a lookup.
             return Attempt(case, response, None, repeat, has_answer)
         return Attempt(case, response, latency, repeat, has_answer, first_token=first_token)
+
+
+def _with_calls(outcome: Attempt | NoResponse, recorder: Recorder) -> Attempt | NoResponse:
+    made = recorder.calls()
+    if isinstance(outcome, Attempt):
+        if made.replayed:
+            outcome = replace(outcome, latency=None, first_token=None)
+        if outcome.response.tokens is None:
+            response = outcome.response.model_copy(update={"tokens": recorder.tokens})
+            outcome = replace(outcome, response=response)
+    return replace(outcome, calls=made)
 
 
 async def _receive(

@@ -9,7 +9,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -47,18 +47,24 @@ class Indexes:
         indexed = self._indexed.get(id(system.target))
         return indexed is not None and indexed.corpus is corpus
 
-    def ensure(self, system: System, corpus: Corpus, reuse: bool) -> str | None:
-        """Why the system does not hold the corpus, if it does not. A failure is not retried."""
+    def ensure(
+        self, system: System, corpus: Corpus, reuse: bool, turn: str | None = None
+    ) -> str | None:
+        """Why the system does not hold the corpus, if it does not. A failure is not retried.
+
+        Of the processes that give the same `turn`, one indexes before the others begin.
+        """
         if not self.holds(system, corpus):
             if self._indexed.pop(id(system.target), None) is None:
                 self._watch(system.target)
             name = digest([type(system.target).__qualname__, system.origin])
+            home = self._cache_dir / "indexes" / name
             if system.attach:
-                failure = self._share(system, corpus, self._cache_dir / "indexes" / name, reuse)
+                failure = self._share(system, corpus, home, reuse)
             else:
-                failure = self._call(
-                    system, "index", corpus.housed_in(Path(self._scratch.name, name))
-                )
+                own = corpus.housed_in(Path(self._scratch.name, name))
+                with nullcontext() if turn is None else self._one_first(home, digest(turn)):
+                    failure = self._call(system, "index", own)
             self._indexed[id(system.target)] = _Indexed(corpus, failure)
         return self._indexed[id(system.target)].failure
 
@@ -80,31 +86,45 @@ class Indexes:
 
     def _share(self, system: System, corpus: Corpus, home: Path, reuse: bool) -> str | None:
         """The lock dies with its holder, and only a finished index leaves a state file."""
-        from filelock import FileLock
-
         corpus = corpus.housed_in(home)
         state_file = home / f"{corpus.key}.json"
-        try:
-            ensure_untracked_folder(self._cache_dir)
-            home.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(home / f"{corpus.key}.lock")
-            with self._progress("waiting for another process to index"):
-                lock.acquire()
-        except OSError as error:
-            raise unwritable(home, error) from error
-        try:
+        with self._locked(home, corpus.key):
             run_id, failure = _state(state_file)
             if not (run_id == self._run_id or (reuse and run_id and not failure)):
                 state_file.unlink(missing_ok=True)
                 shutil.rmtree(corpus.directory)
                 failure = self._call(system, "index", corpus)
-                with replacing(state_file) as stream:
-                    state = {"format": _STATE_FORMAT, "run": self._run_id, "failure": failure}
-                    json.dump(state, stream)
+                self._write_state(state_file, failure)
                 return failure
-        finally:
-            lock.release()
         return failure or self._call(system, "attach", corpus)
+
+    @contextmanager
+    def _one_first(self, home: Path, name: str) -> Iterator[None]:
+        """So that the others can replay its calls, and neither pay nor get other replies."""
+        state_file = home / f"{name}.first.json"
+        with self._locked(home, name) as lock:
+            if _state(state_file)[0] == self._run_id:
+                lock.close()
+            else:
+                self._write_state(state_file, None)
+            yield
+
+    def _locked(self, home: Path, name: str) -> ExitStack:
+        from filelock import FileLock
+
+        held = ExitStack()
+        try:
+            ensure_untracked_folder(self._cache_dir)
+            home.mkdir(parents=True, exist_ok=True)
+            with self._progress("waiting for another process to index"):
+                held.enter_context(FileLock(home / f"{name}.lock"))
+        except OSError as error:
+            raise unwritable(home, error) from error
+        return held
+
+    def _write_state(self, path: Path, failure: str | None) -> None:
+        with replacing(path) as stream:
+            json.dump({"format": _STATE_FORMAT, "run": self._run_id, "failure": failure}, stream)
 
     def _call(self, system: System, method: str, corpus: Corpus) -> str | None:
         with self._progress(f"the system's {method} is at work"):

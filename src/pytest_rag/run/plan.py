@@ -17,6 +17,7 @@ from pytest_rag.model.report import MetricSummary, Suite
 from pytest_rag.model.result import not_run
 from pytest_rag.model.rules import Gate, Threshold
 from pytest_rag.reports.baseline_file import check_saveable, read_suite
+from pytest_rag.run.replay import Replay
 from pytest_rag.run.rules import SuiteMetrics
 from pytest_rag.run.session import Run
 from pytest_rag.settings.sources import EXPLICIT
@@ -46,6 +47,7 @@ class Plan:
     baseline: BaselineSuite | None
     baseline_error: UsageError | None
     """Why the baseline can't be read. It matters only if the suite turns out to run."""
+    replay: Replay | None
 
     @cached_property
     def case_metrics(self) -> list[Metric]:
@@ -149,6 +151,9 @@ def plan_suite(
 
         recorded = recorded_system(settings.answers, dataset, notices)
 
+    replay = Replay.load(settings, baseline, run.recordings) if settings.replay else None
+    notices += replay.notices if replay else []
+
     suite = Suite(
         id=suite_id,
         system=variant
@@ -177,6 +182,7 @@ def plan_suite(
         recorded=recorded,
         baseline=baseline,
         baseline_error=baseline_error,
+        replay=replay,
     )
 
 

@@ -13,6 +13,7 @@ from pytest_rag.metrics.text.phrases import forbidden_in
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
 from pytest_rag.model.ranking import ranked
+from pytest_rag.model.replay import Calls
 from pytest_rag.model.report import RunInfo, Shard, Suite
 from pytest_rag.model.response import Response, json_metadata
 from pytest_rag.model.result import TOLERABLE_ERRORS
@@ -50,7 +51,11 @@ class SavedAttempts:
             return None
         first_token = later[0] if later else latency
         is_reused = self._settings.resume
-        return Attempt(case, response, latency, repeat, has_answer, is_reused, first_token)
+        unpaid = {"replayed": 0, "sent": 0} if is_reused else {}
+        made = Calls(**later[1] | unpaid) if later[1:] else None
+        return Attempt(
+            case, response, latency, repeat, has_answer, is_reused, first_token, calls=made
+        )
 
     def save(self, attempt: Attempt) -> None:
         redactor, response = Redactor(), attempt.response
@@ -60,10 +65,10 @@ class SavedAttempts:
             response = response.model_copy(update={"metadata": json_metadata(response)})
         masked = redactor.masked(redactor.tagged(response))
         if masked is response or self._score_alike(attempt, redactor.untagged(masked)):
-            fields = masked.model_dump_json()
-            stored = (
-                f"[{attempt.latency!r},{attempt.has_answer:d},{fields},{attempt.first_token!r}]"
-            )
+            parts = [json.dumps(attempt.latency), f"{attempt.has_answer:d}"]
+            parts += [masked.model_dump_json(), json.dumps(attempt.first_token)]
+            parts += [attempt.calls.model_dump_json()] if attempt.calls else []
+            stored = f"[{','.join(parts)}]"
             self._table.put(redactor.name(attempt.case.id), attempt.repeat, stored)
 
     def _score_alike(self, attempt: Attempt, restored: Response) -> bool:
@@ -110,7 +115,7 @@ def _inputs(plan: Plan, git: GitState) -> dict[str, str]:
         "the corpus": digest(sorted(corpus)),
         "the git state" if git.commit or git.branch else "the source files": git.fingerprint,
         ENV_FILE: digest(_env_lines(settings.env_file) + _env_lines(settings.root / ".env")),
-        "the system": digest([settings.system, settings.repeats]),
+        "the system": digest([settings.system, settings.repeats, *settings.replay]),
         "the metrics": digest(sorted(plan.suite.metrics)),
         "the rules": digest([*map(str, rules.thresholds), *map(str, rules.gates), rules.baseline]),
     }

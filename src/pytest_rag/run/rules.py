@@ -58,6 +58,7 @@ class SuiteMetrics(dict[str, Metric]):
             alpha=settings.alpha,
             stop_early=settings.stop_early,
             seed=settings.seed,
+            replay=list(settings.replay),
         )
 
     def _names(self, text: str, origin: str) -> list[str]:

@@ -17,6 +17,7 @@ from pytest_rag.base.text import one_line
 from pytest_rag.base.threads import end_idle_threads
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.model.case import Case
+from pytest_rag.model.replay import INDEX, JUDGE, Calls
 from pytest_rag.model.result import CaseResult, updated
 from pytest_rag.model.score import JudgeUsage
 from pytest_rag.reports.baseline_file import check_signatures
@@ -89,6 +90,7 @@ class _CaseWork:
     results: dict[Task, Future[CaseResult]] = field(default_factory=dict)
     delivered: set[Task] = field(default_factory=set)
     index_error: str | None = None
+    index_calls: Calls | None = None
     broken_in: Task | None = None
 
 
@@ -108,7 +110,7 @@ class Runner:
         suites_in_run: int = 1,
     ) -> None:
         self.plan = plan
-        self.asker = Asker(plan.settings)
+        self.asker = Asker(plan.settings, plan.replay)
         wary = may_stop or plan.settings.stop_early
         depth = _QUEUED_IF_THE_RUN_MAY_STOP if wary else _QUEUED_FOR_EACH_SLOT
         self.window = plan.settings.concurrency * depth * (2 if plan.judged else 1)
@@ -150,6 +152,8 @@ class Runner:
                 f"{self.plan.suite.benchmark.name} comes with no documents, so {BUILT_IN} has "
                 "nothing to search. Name some with --rag-corpus=PATH."
             )
+        if self.plan.replay:
+            self._run.begin_replay()
         if settings.system:
             self._run.named_system(settings.system)
         if settings.concurrency > 1 or self.plan.judged:
@@ -229,6 +233,8 @@ class Runner:
             repeat = len(task.repeats) + len(score.again or ())
             extra = Task(self.plan, task.case, [self.plan.metrics[name]], range(repeat, repeat + 1))
             again = self._start(extra, owner=task).results[extra].result()
+            made = {key: each for key, each in again.calls.items() if key != JUDGE}
+            result = updated(result, {"calls": result.calls | made})
             if again.violations and not result.violations:
                 said = one_line(again.answer or "")
                 found = [f"asked again, {each} ({said!r})" for each in again.violations]
@@ -278,7 +284,7 @@ class Runner:
         if task.repeats not in work.attempts and not work.index_error:
             saved = {n: self._saved.load(case, n) if self._saved else None for n in task.repeats}
             if not all(saved.values()):
-                work.index_error = self._index(self._system, case)
+                self._index(self._system, case, work)
             if not work.index_error:
                 asking = self._ask(self._system, case, saved, slots)
                 work.attempts[task.repeats] = self._submit(owner or task, asking)
@@ -296,13 +302,19 @@ class Runner:
         finally:
             current_task.reset(token)
 
-    def _index(self, system: System, case: Case) -> str | None:
+    def _index(self, system: System, case: Case, work: _CaseWork) -> None:
         if system.index is None or case.corpus is None:
-            return None
+            return
         corpus, indexes = self.plan.dataset.corpora[case.corpus], self._run.indexes
+        recorder = None
         if not indexes.holds(system, corpus):
-            wait([each for work in self._cases.values() for each in work.attempts.values()])
-        return indexes.ensure(system, corpus, self.plan.settings.reuse_index)
+            wait([each for other in self._cases.values() for each in other.attempts.values()])
+            recorder = self.plan.replay and self.plan.replay.of_index()
+        with recorder or nullcontext():
+            turn = case.corpus if recorder and self._run.is_worker else None
+            work.index_error = indexes.ensure(system, corpus, self.plan.settings.reuse_index, turn)
+        if recorder:
+            work.index_calls = recorder.calls()
 
     async def _ask(
         self, system: System, case: Case, saved: dict[int, Attempt | None], slots: _Slots
@@ -320,9 +332,16 @@ class Runner:
     async def _score(
         self, task: Task, work: _CaseWork, slots: _Slots, withheld: list[str]
     ) -> CaseResult:
+        made = {INDEX: work.index_calls}
         if work.index_error:
-            return self._scorer.not_asked(task.case, Problem("index", work.index_error))
-        attempts = await calls.wait(work.attempts[task.repeats])
-        async with slots.scoring:
-            slots.check()
-            return await self._scorer.score(task, attempts, withheld)
+            result = self._scorer.not_asked(task.case, Problem("index", work.index_error))
+        else:
+            attempts = await calls.wait(work.attempts[task.repeats])
+            recorder = self.plan.replay and self.plan.replay.of_judge(task.case)
+            async with slots.scoring:
+                slots.check()
+                with recorder or nullcontext():
+                    result = await self._scorer.score(task, attempts, withheld)
+            made |= {str(n): each.calls for n, each in zip(task.repeats, attempts, strict=True)}
+            made[JUDGE] = recorder.calls() if recorder and recorder.used else None
+        return updated(result, {"calls": {key: each for key, each in made.items() if each}})

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import datetime, timezone
 from functools import cached_property
 from importlib.metadata import version
 
+from pytest_rag.base.errors import UsageError
 from pytest_rag.benchmarks.definition import DataRequest
 from pytest_rag.benchmarks.loading import load
 from pytest_rag.judge import KEY_VARIABLE
@@ -16,11 +18,14 @@ from pytest_rag.judge.client import Judge, JudgeOptions
 from pytest_rag.metrics.definition import Setup
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.report import RunInfo
+from pytest_rag.replay.clients import intercepting
+from pytest_rag.reports.replay_file import path_beside
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.git import GitState, git_state
 from pytest_rag.run.indexing import Indexes
 from pytest_rag.settings.values import Settings
 from pytest_rag.store.database import Store
+from pytest_rag.store.replies import ReplyCache
 from pytest_rag.systems.named import named_system
 
 
@@ -60,7 +65,11 @@ class Run:
         self.say = say
         self.is_worker = is_worker
         self.store = Store(settings.cache_dir)
+        # Apart, so that a corpus's embeddings can't push out the judge's replies.
+        self._replay_store = Store(settings.cache_dir / "replay", self.store.notices)
+        self.recordings = ReplyCache(self._replay_store)
         self.indexes = Indexes(settings.cache_dir, self.id, say)
+        self._at_close = ExitStack()
         self._datasets: list[tuple[DataRequest, Dataset]] = []
         self._systems: dict[str, object] = {}
 
@@ -68,6 +77,7 @@ class Run:
     def git(self) -> GitState:
         settings = self.settings
         outputs = [settings.cache_dir, settings.report_dir, settings.save_baseline]
+        outputs.append(settings.save_baseline and path_beside(settings.save_baseline))
         return git_state(settings.root, ignoring=filter(None, outputs))
 
     def dataset(self, settings: Settings) -> Dataset:
@@ -90,6 +100,7 @@ class Run:
             prices=settings.judge_price,
             parameters=dict(settings.judge_option),
             client=self.catalog.judge_client() if settings.judge else None,
+            may_lack_key=bool(settings.replay and (settings.baseline or settings.save_baseline)),
         )
         return Setup(
             definitions=self.catalog.metrics,
@@ -98,6 +109,20 @@ class Run:
             judge=Judge(options, self.store, self.id),
             root=settings.root,
         )
+
+    def begin_replay(self) -> None:
+        self.store.open()  # First, since it is what makes git ignore the folder.
+        self._replay_store.open()
+        self._at_close.enter_context(intercepting())
+        self._at_close.callback(self._replay_store.close)
+        self._at_close.callback(self._trim_recordings)
+
+    def _trim_recordings(self) -> None:
+        """After the run, which has by then marked those that it needs."""
+        try:
+            self.recordings.clean_up()
+        except UsageError as error:
+            self.say(f"pytest-rag: {error}")
 
     def named_system(self, name: str) -> object:
         if name not in self._systems:
@@ -120,5 +145,6 @@ class Run:
         )
 
     def close(self) -> None:
+        self._at_close.close()
         self.indexes.close()
         self.store.close()

@@ -48,6 +48,7 @@ SETTINGS = (
     Setting("retries", "N", "ask again up to N times after an exception (default: 0)"),
     Setting("repeats", "N", "ask each case N times, and average its scores (default: 1)"),
     Setting("reuse-index", "", "attach to the index that an earlier run made"),
+    Setting("replay", "HOST[:PORT],...", "record and replay the system's requests to these hosts"),
     Setting("metric", "SPEC", "a metric to compute, in place of the defaults", repeats=True),
     Setting("threshold", "METRIC=VALUE", "a bound that each case must reach", repeats=True),
     Setting("gate", "METRIC>=VALUE", "a bound on the whole suite", repeats=True),

@@ -26,6 +26,7 @@ from pytest_rag.settings.grammar import (
 
 _MOST_THREADS = 1024
 _LONGEST_WAIT = 1_000_000
+_HIGHEST_PORT = 65_535
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Settings:
     retries: int = 0
     repeats: int = 1
     reuse_index: bool = False
+    replay: tuple[str, ...] = ()
     metric: tuple[str, ...] = ()
     threshold: tuple[Threshold, ...] = ()
     explicit_thresholds: tuple[Threshold, ...] = ()
@@ -140,6 +142,19 @@ def _inputs(text: str) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(names) if name != "history")
 
 
+def _hosts(text: str) -> tuple[str, ...]:
+    if text.lower() in ("none", "off"):
+        return ()
+    hosts = re.findall(r"[^\s,;]+", text.lower())
+    for host in hosts or [text]:
+        if "/" in host and (place := urlsplit(host if "//" in host else f"//{host}").netloc):
+            raise ValueError(f"it takes a host and no address, here {place.rpartition('@')[2]}")
+        found = re.fullmatch(r"(?:[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::([1-9][0-9]{0,4}))?", host)
+        if not found or int(found[1] or 0) > _HIGHEST_PORT:
+            raise ValueError("each is a host such as api.openai.com or localhost:11434")
+    return tuple(dict.fromkeys(hosts))
+
+
 def _shard(text: str) -> Shard:
     found = re.fullmatch(r"([0-9]{1,5})\s*/\s*([0-9]{1,5})", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
@@ -177,6 +192,7 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     "columns": _columns,
     "inputs": _inputs,
     "doc_match": _doc_match,
+    "replay": _hosts,
     "threshold": parse_threshold,
     "gate": parse_gate,
     "max_errors": parse_allowance,

@@ -37,10 +37,10 @@ _SIGNS_OF_DAMAGE = (
 class Store:
     """Making one touches no file. It opens at its first use, and again after `close`."""
 
-    def __init__(self, cache_dir: Path) -> None:
+    def __init__(self, cache_dir: Path, notices: list[str] | None = None) -> None:
         self.folder = cache_dir.absolute()
         self.path = self.folder / FILE_NAME
-        self.notices: list[str] = []
+        self.notices = [] if notices is None else notices
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None

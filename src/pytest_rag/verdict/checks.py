@@ -12,6 +12,7 @@ from pytest_rag.verdict.pairing import shared_metrics
 from pytest_rag.verdict.tested import paired_passing, wanted_metrics
 
 _COUNT = MetricInfo(signature=NEW_MISSES, maximum=None, higher_is_better=False)
+_TIMED = ("latency", "first_token")
 _ADD_A_THRESHOLD = "Add one, such as --rag-threshold match=1."
 
 
@@ -20,6 +21,8 @@ def check_rules(suite: Suite, baseline: BaselineSuite | None) -> None:
         _check_threshold(threshold, suite)
     for gate in suite.rules.gates:
         _check_gate(gate, suite)
+    if suite.rules.replay:
+        _check_nothing_is_timed(suite)
     required = [case.id for case in suite.cases if case.must_pass and not case.has_phrases]
     if required and not suite.rules.thresholds:
         raise UsageError(
@@ -31,6 +34,16 @@ def check_rules(suite: Suite, baseline: BaselineSuite | None) -> None:
         _check_nothing_needs_a_baseline(suite)
     else:
         _check_comparison(suite, baseline)
+
+
+def _check_nothing_is_timed(suite: Suite) -> None:
+    rules: list[Threshold | Gate] = [*suite.rules.thresholds, *suite.rules.gates]
+    for rule in rules:
+        if rule.metric in _TIMED and suite.metrics[rule.metric].family == "cost":
+            raise UsageError(
+                f"The rule {rule} can't be checked together with --rag-replay, since a replayed "
+                "case has no latency. Check it in a run with --rag-replay=none."
+            )
 
 
 def _check_threshold(threshold: Threshold, suite: Suite) -> None:

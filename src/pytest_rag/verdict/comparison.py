@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.comparison import CaseChange, Comparison, MetricChange
@@ -16,6 +15,7 @@ from pytest_rag.verdict.causes import EvidenceChange, cause_of, count_causes
 from pytest_rag.verdict.columns import Column, Repeats, ScoreColumn, is_clustered
 from pytest_rag.verdict.differences import Differences
 from pytest_rag.verdict.pairing import Pairing, shared_metrics
+from pytest_rag.verdict.replayed import Pair, is_steady
 from pytest_rag.verdict.stats.intervals import mean_of
 from pytest_rag.verdict.summaries import by_label, choose_slices
 from pytest_rag.verdict.tested import tested_columns, wanted_metrics
@@ -67,21 +67,19 @@ class PairedSuite:
         )
 
     def _differences(self, column: Column) -> Differences:
-        if not (self._unequal and all(old.may_be_averaged for old in self._unequal)):
-            return self._read(column, by_repeat=bool(self._unequal))
+        pairs = self.pairing.compared
+        if pairs is not self.pairing.pairs and is_steady(column, self.pairing.pairs):
+            pairs = self.pairing.pairs
+        unequal = [old for old, new in pairs if new.scores and old.repeats != new.repeats]
+        if not (unequal and all(old.may_be_averaged for old in unequal)):
+            return self._read(column, pairs, by_repeat=bool(unequal))
         # A change counts only if it shows however many repeats the baseline had.
-        readings = [self._read(column, by_repeat=True), self._read(column, by_repeat=False)]
+        readings = [self._read(column, pairs, by_repeat) for by_repeat in (True, False)]
         return max(readings, key=lambda each: min(each.p_value, each.p_value_of_gain))
 
-    @cached_property
-    def _unequal(self) -> list[BaselineCase]:
-        """The rows that have another number of repeats than their case has now."""
-        pairs = self.pairing.pairs
-        return [old for old, new in pairs if new.scores and old.repeats != new.repeats]
-
-    def _read(self, column: Column, by_repeat: bool) -> Differences:
+    def _read(self, column: Column, pairs: list[Pair], by_repeat: bool) -> Differences:
         read = Repeats.of if by_repeat else Repeats.as_means
-        found = [(new, read(column, old, new)) for old, new in self.pairing.pairs]
+        found = [(new, read(column, old, new)) for old, new in pairs]
         cases = [case for case, each in found if each]
         repeats = [each for _, each in found if each]
         if math.isinf(column.worst) and any(column.worst in new for _, new in repeats):
@@ -124,9 +122,8 @@ class PairedSuite:
             for case_id, drop in zip(differences.ids, differences.drops, strict=True):
                 if drop:
                     drops[case_id][name] = drop
-        return [
-            self._case_change(o, n, drops[n.id]) for o, n in self.pairing.pairs if n.id in drops
-        ]
+        pairs = self.pairing.compared
+        return [self._case_change(old, new, drops[new.id]) for old, new in pairs if new.id in drops]
 
     def _case_change(
         self, old: BaselineCase, new: CaseResult, drops: dict[str, float]

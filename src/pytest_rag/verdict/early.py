@@ -9,6 +9,7 @@ from pytest_rag.model.report import Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.verdict.columns import Column, Repeats
 from pytest_rag.verdict.pairing import Pairing
+from pytest_rag.verdict.replayed import same_repeats
 from pytest_rag.verdict.stats.betting import BettingTest, greatest_wealth
 from pytest_rag.verdict.stats.intervals import mean_of
 from pytest_rag.verdict.tested import tested_columns
@@ -105,6 +106,8 @@ class EarlyStop:
 
 def _drop(column: Column, old: BaselineCase, new: CaseResult) -> float | None:
     """Where the baseline's number of repeats is unknown, the smaller of the two that it may be."""
+    if old.prompts and new.calls:  # Only the whole run would show where that is not needed.
+        old, new = same_repeats(old, new)
     readings = [Repeats.of(column, old, new)] if old.repeats != new.repeats else []
     if old.may_be_averaged or not readings:
         readings.append(Repeats.as_means(column, old, new))

@@ -107,7 +107,7 @@ def _rule_on_new_misses(gate: Gate, suite: Suite, baseline: BaselineSuite) -> Ru
         return rule.unmeasured(suite.rules, count, len(cases))
     outcomes = {
         new.id: (before, passing.value(new))
-        for old, new in Pairing(suite, baseline).pairs
+        for old, new in Pairing(suite, baseline).compared
         if in_slice(new, gate.slice) and (before := passing.stored(old)) is not None
     }
     if not outcomes:

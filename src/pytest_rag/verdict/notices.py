@@ -28,6 +28,7 @@ def notices(
         if not any(threshold.metric in case.scores for case in suite.cases):
             yield f"The threshold {threshold} was not checked: no case was measured on it."
     yield from _withheld(suite)
+    yield from _about_replay(suite)
     if rerun := sum(case.reruns > 0 for case in suite.cases):
         yield (
             f"Another plugin reran {plural(rerun, 'case')}. Rerunning only the failures makes "
@@ -55,6 +56,19 @@ def _withheld(suite: Suite) -> Iterator[str]:
             f"The system has a parameter for {' and '.join(map(repr, columns))}, but a column is "
             f"passed only if you name it: --rag-inputs={','.join([*sorted(inputs), *columns])}."
         )
+
+
+def _about_replay(suite: Suite) -> Iterator[str]:
+    calls = [each for case in suite.cases for each in case.calls.values()]
+    seen = {host for each in calls for host in each.hosts}
+    for host in suite.rules.replay if calls else ():
+        if host not in seen:
+            yield (
+                f"--rag-replay names {host}, but no call to the system made a request to it "
+                "through httpx or requests. Check the host and its port. What a fixture requests "
+                "as it starts is not replayed."
+            )
+    yield from sorted({notice for each in calls for notice in each.notices})
 
 
 def _too_few_cases(gate: Gate, suite: Suite) -> Iterator[str]:

@@ -12,6 +12,7 @@ from pytest_rag.model.result import CaseResult, as_case
 from pytest_rag.model.score import MetricInfo
 from pytest_rag.verdict.columns import reaches
 from pytest_rag.verdict.metric_kinds import kind_of
+from pytest_rag.verdict.replayed import like_for_like
 from pytest_rag.verdict.stats.intervals import mean_of
 
 
@@ -40,6 +41,11 @@ class Pairing:
     @cached_property
     def pairs(self) -> list[tuple[BaselineCase, CaseResult]]:
         return [(old, case) for case in self._suite.cases if (old := self.old(case))]
+
+    @cached_property
+    def compared(self) -> list[tuple[BaselineCase, CaseResult]]:
+        """The pairs, with only those repeats that replay leaves fit to compare."""
+        return like_for_like(self.pairs)
 
     def old(self, case: CaseResult) -> BaselineCase | None:
         """The case's row, with the new scores of its answers in place of those that are stale."""

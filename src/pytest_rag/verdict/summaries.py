@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from pytest_rag.model.baseline import BaselineSuite
+from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import Counts, Estimate, MetricSummary, Slice, Suite
 from pytest_rag.model.result import CaseResult
 from pytest_rag.model.score import JudgeUsage, Score
 from pytest_rag.verdict.causes import count_causes, shows_retrieval, with_cause
 from pytest_rag.verdict.columns import is_clustered
+from pytest_rag.verdict.replayed import with_prompts_compared
 from pytest_rag.verdict.stats.intervals import estimate
 
 MOST_LABELS = 12
@@ -21,6 +23,8 @@ def summarize(
     """The suite with all that follows from its own cases, rules aside."""
     retrieval_shows = shows_retrieval(suite, baseline)
     cases = [with_cause(case, suite, retrieval_shows) for case in suite.cases]
+    if suite.rules.replay:
+        cases = with_prompts_compared(cases, baseline)
     ran = [case for case in cases if case.status != "not_run"]
     corpora = [case.corpus for case in ran] if is_clustered(cases) else None
     columns = {
@@ -44,6 +48,7 @@ def summarize(
         for (label, value), places in choose_slices(ran).items()
     ]
     usages = (score.usage for case in cases for score in case.scores.values())
+    calls = (each for case in cases for each in case.calls.values())
     update = {
         "cases": cases,
         "counts": Counts(total=len(cases), **Counter[str](case.status for case in cases)),
@@ -51,6 +56,7 @@ def summarize(
         "slices": slices,
         "causes": count_causes(case.cause for case in cases),
         "judge_usage": JudgeUsage.total(usages),
+        "replay": ReplayUsage.total(calls) if suite.rules.replay else None,
     }
     return suite.model_copy(update=update)
 

@@ -26,9 +26,11 @@ def first_token(setup: Setup) -> Scorer:
 
 @defines("tokens", "cost")
 def tokens(setup: Setup) -> Scorer:
-    """The tokens that the system reports in Response.tokens."""
+    """The tokens that the system reports in Response.tokens, or that replay saw it use."""
     absent = "the system reports no tokens: set Response.tokens"
-    return _scorer(lambda attempt: attempt.response.tokens, "as the system reports", absent)
+    return _scorer(
+        lambda attempt: attempt.response.tokens, "as the system or its model reports", absent
+    )
 
 
 @defines("cost", "cost")

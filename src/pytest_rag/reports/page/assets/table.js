@@ -41,7 +41,7 @@ const columns = [
 
 function statusCell(row) {
   const changes = ["worse", "better"].filter((way) => row.flags.includes(`got ${way}`));
-  const remarks = row.flags.filter((flag) => ["flaky", "must pass"].includes(flag)).concat(row.cause ?? []);
+  const remarks = row.flags.filter((flag) => ["flaky", "must pass", "prompts changed", "replayed"].includes(flag)).concat(row.cause ?? []);
   return [
     changes.map((way) => [badge(way, way), " "]),
     statusBadge(row),

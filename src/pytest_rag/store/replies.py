@@ -1,4 +1,4 @@
-"""The judge's replies, and the locks that keep two processes from paying for the same one."""
+"""Replies of models, and the locks that keep two processes from paying for the same one."""
 
 import asyncio
 import sqlite3
@@ -16,17 +16,17 @@ _BYTES_AROUND_A_REPLY = 160
 _SECONDS_BETWEEN_TRIES = 0.05
 
 
-class Judgement(NamedTuple):
+class CachedReply(NamedTuple):
     reply: str
     notices: Sequence[str]
 
 
-class Judgements:
+class ReplyCache:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._locks = store.folder / "locks"
 
-    def get(self, key: str) -> Judgement | None:
+    def get(self, key: str) -> CachedReply | None:
         found = self._store.rows(
             "SELECT reply, notices, used FROM judge_replies WHERE key = ?", [key]
         )
@@ -36,12 +36,12 @@ class Judgements:
         now = time.time()
         if now - used > DAY:
             self._store.change("UPDATE judge_replies SET used = ? WHERE key = ?", [now, key])
-        return Judgement(reply, notices.splitlines())
+        return CachedReply(reply, notices.splitlines())
 
-    def put(self, key: str, judgement: Judgement) -> None:
+    def put(self, key: str, cached: CachedReply) -> None:
         self._store.change(
             "INSERT OR REPLACE INTO judge_replies (key, used, notices, reply) VALUES (?, ?, ?, ?)",
-            [key, time.time(), "\n".join(judgement.notices), judgement.reply],
+            [key, time.time(), "\n".join(cached.notices), cached.reply],
         )
 
     def forget(self, key: str) -> None:
