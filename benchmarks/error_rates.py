@@ -8,6 +8,7 @@ import itertools
 import math
 import statistics
 from functools import cache, partial
+from importlib import import_module
 
 import numpy as np
 
@@ -184,19 +185,19 @@ def coverage_table(effort):
         row(kind, f"{trials:,}", *(f"{share:.1%}" for share in shares))
 
 
-def small_set_table(name, effort):
-    import small_sets
-
-    rows = getattr(small_sets, name)(effort)
+def runner_table(module, name, effort):
+    rows = getattr(import_module(module), name)(effort)
     heading(*next(rows))
     for cells in rows:
         row(*cells)
 
 
 TABLES = {
-    "small-false-alarms": partial(small_set_table, "false_alarm_rows"),
-    "small-power": partial(small_set_table, "power_rows"),
-    "lucky-baselines": partial(small_set_table, "lucky_baseline_rows"),
+    "small-false-alarms": partial(runner_table, "small_sets", "false_alarm_rows"),
+    "small-power": partial(runner_table, "small_sets", "power_rows"),
+    "lucky-baselines": partial(runner_table, "small_sets", "lucky_baseline_rows"),
+    "replay-false-alarms": partial(runner_table, "with_replay", "false_alarm_rows"),
+    "replay-power": partial(runner_table, "with_replay", "power_rows"),
     "false-alarms": false_alarm_table,
     "power": power_table,
     "coverage": coverage_table,

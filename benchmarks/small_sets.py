@@ -76,11 +76,12 @@ class System:
 class Team:
     """A project with a golden set, which saves baselines and runs against them."""
 
-    def __init__(self, scenario, folder):
+    def __init__(self, scenario, folder, **settings):
         golden = folder / "golden.jsonl"
         rows = ({"id": f"q{n}", "question": str(n), "answer": "1"} for n in range(scenario.cases))
         golden.write_text("\n".join(map(json.dumps, rows)))
         shared = {"benchmark": golden, "metric": "quality", "cache_dir": folder / "cache"}
+        shared |= settings
         old, new = scenario.repeats
         files = {"save_baseline": folder / "baseline.json", "repeats": old}
         pytest_rag.evaluate(System(scenario, Random(0)), **shared, **files)

@@ -53,6 +53,15 @@ async def awaiting(question):
     await asyncio.sleep(0.2)
     return instant(question)
 """
+OVER_HTTP = """
+import openai
+
+client = openai.OpenAI(base_url="{url}", api_key="none")
+
+def answer(question):
+    messages = [{{"role": "user", "content": question}}]
+    return client.chat.completions.create(model="model", messages=messages)
+"""
 CONFTEST = """
 import pytest, bot
 
@@ -189,7 +198,7 @@ class SlowJudge(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
         time.sleep(WAIT)
-        message = {"content": json.dumps({"reasoning": "It agrees.", "correct": True})}
+        message = {"content": json.dumps({"reasoning": "The answer is right.", "correct": True})}
         body = json.dumps({"choices": [{"finish_reason": "stop", "message": message}]}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -228,6 +237,21 @@ def judged(rounds, peers):
         judge = ("--rag-metric=correctness", "--rag-judge=judge", f"--rag-judge-url={url}")
         program = ours("awaiting", WAITING_CASES, f"--rag-concurrency={CONCURRENCY}", *judge)
         target("times the ideal", compare(rounds, ours=program)["ours"].wall / IDEAL, 1.4)
+
+
+def replayed(rounds, peers):
+    """1,000 cases of 200 ms through the openai SDK, one at a time, live and then replayed"""
+    with slow_judge() as url, tempfile.TemporaryDirectory() as folder:
+        flags = ["--rag-benchmark=golden.jsonl", "--rag-system=app:answer"]
+        flags += ["--rag-metric=f1", f"--rag-replay={url.split('/')[2]}"]
+
+        def program(use):
+            command = [*PYTEST, "-p", "rag", *flags, f"--rag-{use}={folder}/baseline.json"]
+            return Program(command, {"app.py": OVER_HTTP.format(url=url)}, WAITING_CASES)
+
+        live = compare(1, live=program("save-baseline"))["live"]
+        again = compare(rounds, replayed=program("baseline"))["replayed"]
+    target("twentieths of the live run's time", 20 * again.wall / live.wall, 1)
 
 
 def passing(rounds, peers):
@@ -280,7 +304,10 @@ def unused(rounds, peers):
     target("ms", 1000 * (costs["loaded"].wall - costs["absent"].wall), 15)
 
 
-WORK = {f.__name__: f for f in (waiting, judged, passing, missing, scale, contexts, demo, unused)}
+WORK = {
+    work.__name__: work
+    for work in (waiting, judged, replayed, passing, missing, scale, contexts, demo, unused)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
