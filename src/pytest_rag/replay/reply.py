@@ -15,11 +15,16 @@ _HAS_A_LAST_EVENT = re.compile(
     r'"(?:choices|candidates|done)"\s*:|"type"\s*:\s*"(?:message|content_block|response)[-_.]'
 )
 _LAST_EVENT = re.compile(
-    r'^data: ?\[DONE\]|"finish_?[rR]eason"\s*:\s*"\w|"done"\s*:\s*true'
+    r'^data: ?\[DONE\]|"finishReason"\s*:\s*"\w|"done"\s*:\s*true'
     r'|"type"\s*:\s*"(?:message_stop|message-end|response\.(?:completed|incomplete))"',
     re.MULTILINE,
 )
-_FAILURE = re.compile(r'"finish_?reason"\s*:\s*"error"|"type"\s*:\s*"response\.failed"', re.I)
+_FINISH_REASON = re.compile(r'"finish_reason"\s*:\s*"\w')
+_DATA = re.compile(r"^data: ?\S", re.MULTILINE)
+_FAILURE = re.compile(
+    r'^event: ?error\b|"finish_?reason"\s*:\s*"error"|"type"\s*:\s*"response\.failed"',
+    re.IGNORECASE | re.MULTILINE,
+)
 _VECTOR = re.compile(r"\[\s*(?:-?\d[\d.e-]{0,30},\s*){63}-?\d\.\d")
 _TOTALS = ("total_tokens", "totalTokens", "totalTokenCount")
 _PARTS = (
@@ -54,12 +59,22 @@ class Reply:
         if not self.text.strip() or _FAILURE.search(self.text) or any(map(_is_error, self.events)):
             return False
         if not self.is_stream:
-            return bool(self.events) or (was_read_to_the_end and "json" not in self.media_type)
+            if self.events and isinstance(self.events[0], dict | list):
+                return True
+            # A page of HTML is a proxy's excuse.
+            is_expected = "html" not in self.media_type and (
+                self.events or "json" not in self.media_type
+            )
+            return was_read_to_the_end and bool(is_expected)
         if self._lines and self._lines[-1].startswith("{") and parsed(self._lines[-1]) is None:
             return False
-        if _HAS_A_LAST_EVENT.search(self.text):  # The SDKs stop reading at that event.
-            return bool(_LAST_EVENT.search(self.text))
-        return was_read_to_the_end
+        if not _HAS_A_LAST_EVENT.search(self.text):
+            return was_read_to_the_end and bool(self.events or _DATA.search(self.text))
+        # The SDKs stop reading at that event, and a user's own loop often at the finish reason.
+        return bool(
+            _LAST_EVENT.search(self.text)
+            or (not was_read_to_the_end and _FINISH_REASON.search(self.text))
+        )
 
     @cached_property
     def tokens(self) -> int | None:
@@ -87,4 +102,7 @@ def _is_error(event: object) -> bool:
     if not isinstance(event, dict):
         return False
     kinds = (event.get("type"), event.get("object"), event.get("status"))
+    choices = event.get("choices")
+    if isinstance(choices, list) and any(map(_is_error, choices)):
+        return True
     return bool(event.get("error")) or "error" in kinds or "failed" in kinds
