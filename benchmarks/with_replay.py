@@ -130,16 +130,21 @@ def false_alarm_rows(effort):
 
 
 def power_rows(effort):
-    yield "Reached", "Lost", "Scores", "What varies", "Red without replay", "With it", "Sent a case"
-    systems = [("binary", "the model"), ("continuous", "the model"), ("binary", "a first call")]
+    yield "Reached", "Lost", "Scores", "What varies", "Repeats", "Red, live", "Replayed", "Sent"
+    systems = [
+        ("binary", "the model", 1),
+        ("continuous", "the model", 1),
+        ("binary", "a first call", 1),
+        ("binary", "a first call", 5),
+    ]
     rows = [
-        (name, Change(kind, REACHES[name], loss, noise))
+        (name, Change(kind, REACHES[name], loss, noise, (5, repeats)))
         for name, loss in (("a tenth", 0.5), ("half", 0.2))
-        for kind, noise in systems
+        for kind, noise, repeats in systems
     ]
     changes = [change._replace(replay=replay) for _, change in rows for replay in (False, True)]
     results = simulate_all(changes, effort)
     for name, change in rows:
         (live, _), (replayed, calls) = itertools.islice(results, 2)
-        shares = f"{live:.1%}", f"{replayed:.1%}"
-        yield name, f"{change.loss:.0%}", change.kind, change.noise, *shares, f"{calls:.2f}"
+        figures = f"{live:.1%}", f"{replayed:.1%}", f"{calls:.2f}"
+        yield name, f"{change.loss:.0%}", change.kind, change.noise, change.repeats[1], *figures

@@ -87,6 +87,20 @@ def _too_few_cases(gate: Gate, suite: Suite) -> Iterator[str]:
         )
 
 
+def _about_unused_repeats(pairing: Pairing) -> Iterator[str]:
+    stored = [
+        whole.repeats
+        for (whole, case), (compared, _) in zip(pairing.pairs, pairing.compared, strict=True)
+        if case.prompts_changed and compared is not whole and case.repeats < whole.repeats
+    ]
+    if stored:
+        yield (
+            "The system's prompts vary between repeats, so a changed case can be compared only "
+            f"with the baseline's repeats of the same number. --rag-repeats={max(stored)} would "
+            "show smaller drops, and unchanged prompts would still cost nothing."
+        )
+
+
 def _about_the_baseline(suite: Suite, baseline: BaselineSuite, suites_in_run: int) -> Iterator[str]:
     pairing = Pairing(suite, baseline)
     if pairing.pairs and (pairing.added or pairing.changed or pairing.removed):
@@ -100,6 +114,7 @@ def _about_the_baseline(suite: Suite, baseline: BaselineSuite, suites_in_run: in
             f"The baseline has no suite of this name, so {baseline.former_id} was used, which "
             "has most of the same cases."
         )
+    yield from _about_unused_repeats(pairing)
     rescored = []
     for name in shared_metrics(suite, baseline):
         if count := pairing.count_rescored(name):
