@@ -57,8 +57,8 @@ GITHUB = [
 ]
 STAND_INS = """
 pip() { :; }
-pytest() { cat baseline.json; }
-pytest-rag() { cat baseline.json; }
+pytest() { cmp baseline.json baseline.replay.jsonl && cat baseline.json; }
+pytest-rag() { pytest; }
 """
 
 
@@ -90,8 +90,8 @@ class Forge:
     def commit(self, branch, baseline=None):
         if branch != self.git("branch --show-current"):
             self.git(f"switch -q {branch} || git switch -qc {branch}")
-        if baseline:
-            (self.origin / "baseline.json").write_text(baseline)
+        for name in ("baseline.json", "baseline.replay.jsonl") if baseline else ():
+            (self.origin / name).write_text(baseline)
         self.git(f"add -A && git commit -q --allow-empty -m {branch}")
 
     def merge(self):
