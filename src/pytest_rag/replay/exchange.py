@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 
 from pytest_rag.replay.reply import Reply
@@ -19,10 +18,10 @@ class Exchange:
         self, on_end: Callable[[Reply | None], Reply | None], body: bytes | None = None
     ) -> None:
         self.body = body
-        self._on_end = on_end
+        # Taken by whichever thread ends the exchange, which also frees the request's memory.
+        self._on_end = [on_end]
         self._media_type = ""
         self._chunks: list[bytes] = []
-        self._open = threading.Lock()
 
     def __enter__(self) -> None:
         pass
@@ -53,7 +52,7 @@ class Exchange:
 
     def close(self) -> None:
         """The system has stopped reading."""
-        if not self._open.locked():
+        if self._on_end:
             self._end(self._reply(was_read_to_the_end=False))
 
     def _reply(self, was_read_to_the_end: bool) -> Reply | None:
@@ -65,4 +64,8 @@ class Exchange:
 
     def _end(self, reply: Reply | None) -> Reply | None:
         self._chunks = []
-        return self._on_end(reply) if self._open.acquire(blocking=False) else None
+        try:
+            on_end = self._on_end.pop()
+        except IndexError:
+            return None
+        return on_end(reply)

@@ -49,8 +49,6 @@ class _Call:
     is_answered: bool = False
     tokens: int | None = None
     recording: Recording | None = None
-    ids: Collection[str] = ()
-    """By which a later request could refer to the reply."""
 
 
 @dataclass(eq=False)
@@ -72,6 +70,8 @@ class Recorder:
     def __post_init__(self) -> None:
         self._calls: list[_Call] = []
         self._exchanges: list[Exchange] = []
+        self._by_id: dict[str, _Call] = {}
+        """By each id in its reply, by which a later request could refer to it."""
         self._taken: set[str] = set()
         self._hosts_seen: set[str] = set()
         self._notices: set[str] = set()
@@ -200,15 +200,13 @@ class Recorder:
             self._notices.add(HOLDS_A_SECRET)
         elif call.prompt and len(recording.model_dump_json()) <= MOST_BYTES_WITH_A_BASELINE:
             call.recording = recording
-        call.ids = _ids(reply.events)
+        self._by_id.update(dict.fromkeys(_ids(reply.events), call))
         return recording
 
     def _forget_referred_to(self, request: Request) -> None:
         """A replayed reply's id would be one that the server has since dropped."""
-        named = _ids(request.fields)
-        for call in self._calls:
-            if not named.isdisjoint(call.ids):
-                self._forget(call)
+        for call in filter(None, map(self._by_id.get, _ids(request.fields))):
+            self._forget(call)
 
     def _forget(self, call: _Call) -> None:
         call.recording = None

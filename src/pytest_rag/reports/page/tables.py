@@ -50,10 +50,7 @@ def tiles(suite: Suite) -> Iterator[Tile]:
     else:
         yield Tile("Cases", plural(suite.counts.total, "case"), phrases.statuses(suite))
     if suite.replay:
-        changes = [case.prompts_changed for case in suite.cases if case.prompts_changed is not None]
-        remark = f"Prompts changed in {sum(changes):,} of {plural(len(changes), 'case')}"
-        calls = f"{suite.replay.replayed:,} replayed, {suite.replay.sent:,} sent"
-        yield Tile("Calls to the model", calls, remark if changes else "")
+        yield Tile("Calls to the model", f"{suite.replay.sent:,} sent", phrases.replay([suite]))
     of_drops = comparison is not None and bool(comparison.causes)
     if causes := phrases.ranked(comparison.causes if comparison and of_drops else suite.causes):
         cause, cases = causes[0]
