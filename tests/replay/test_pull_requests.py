@@ -113,6 +113,22 @@ def test_the_baselines_own_reply_is_unchanged_whatever_the_repeats(team, before,
     assert moved(run) == []
 
 
+def test_two_baselines_that_share_their_replies_compare_as_unchanged(team):
+    team.save()
+    team.change(context="'misleading' if n == 0 else 'staff'")
+    team.run("--rag-save-baseline=new.json", cold=False)
+    for files, side in (
+        (("baseline.json", "new.json"), "worse"),
+        (("new.json", "baseline.json"), "better"),
+    ):
+        main(["compare", *files, "--report-dir=compared"])
+        (suite,) = json.loads(Path("compared/report.json").read_bytes())["suites"]
+        changes = {
+            name: [each["id"] for each in suite["comparison"][name]] for name in ("worse", "better")
+        }
+        assert changes == {"worse": [], "better": [], side: ["c0"]}
+
+
 def test_only_changed_prompts_are_paid_for_and_every_output_says_so(team):
     team.save()
     team.change(context="'misleading' if n < 3 else 'staff'")
@@ -173,6 +189,26 @@ def test_saving_again_changes_only_the_lines_of_changed_prompts(team, either_way
     stored = b"".join(path.read_bytes() for path in Path(".rag-cache").rglob("*.sqlite3*"))
     for text in (KEY, "handbook", "Content-Length"):
         assert text.encode() not in stored + team.recordings.read_bytes()
+
+
+def test_variants_pay_once_for_a_prompt_that_they_share(team):
+    ini = Path("pytest.ini")
+    ini.write_text(ini.read_text().replace("rag_system = bot:answer", ""))
+    team.project.write(
+        "conftest.py",
+        """
+        import bot, pytest
+
+        @pytest.fixture(scope="session", params=["xx", "yy"])
+        def rag_system(request):
+            return lambda question: f"{bot.answer(question)} {request.param}"
+        """,
+    )
+    team.save(repeats=1)
+    assert team.model.calls() == {"model": CASES, "judge": 2 * CASES}
+    team.save("-k", "xx", repeats=1)
+    team.run(AGAINST).agrees("passed")
+    assert team.model.calls() == {}
 
 
 def test_saving_without_replay_drops_the_recordings_that_no_longer_fit(team):

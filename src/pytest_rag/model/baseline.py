@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 from pydantic import Field
 
 from pytest_rag.model.base import Frozen, digest
 from pytest_rag.model.dataset import BenchmarkInfo
-from pytest_rag.model.replay import INDEX, JUDGE, recording_ids
+from pytest_rag.model.replay import INDEX, JUDGE, Calls, recording_ids
 from pytest_rag.model.report import MetricSummary, Suite
 from pytest_rag.model.result import CaseResult, OtherAnswer
 from pytest_rag.model.score import MetricInfo, Score
@@ -84,11 +86,14 @@ class BaselineCase(Frozen):
         others = {n: (o.answer, o.abstained) for o in self.other_answers for n in o.repeats}
         return [others.get(n, (self.answer, self.abstained)) for n in range(self.repeats)]
 
-    def as_result(self) -> CaseResult:
+    def as_result(self, replayed: Set[str]) -> CaseResult:
+        is_replayed = not replayed.isdisjoint(self.recordings)
+        calls = (Calls(prompts=each, is_replayed=is_replayed) for each in self.prompts)
         return CaseResult(
             **self.model_dump(exclude={"scores", "retrieved"}),
             question="",
             status="passed",
+            calls={str(repeat): each for repeat, each in enumerate(calls)},
             scores={
                 name: Score(value, repeats=self.each_repeat(name) if self.repeats > 1 else None)
                 for name, value in self.scores.items()
@@ -130,12 +135,12 @@ class BaselineSuite(Frozen):
     def recording_ids(self) -> set[str]:
         return {*self.recordings, *(each for row in self.cases for each in row.recordings)}
 
-    def as_suite(self, suite_id: str) -> Suite:
-        """As much of the run as was kept, so that two baselines can be compared."""
+    def as_suite(self, suite_id: str, replayed: Set[str]) -> Suite:
+        """As much of the run as was kept, to compare with a baseline that has these recordings."""
         return Suite(
             id=suite_id,
             benchmark=self.benchmark,
             headline=self.headline,
             metrics={name: MetricSummary(**m.model_dump()) for name, m in self.metrics.items()},
-            cases=[case.as_result() for case in self.cases],
+            cases=[case.as_result(replayed) for case in self.cases],
         )

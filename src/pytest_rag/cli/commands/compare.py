@@ -44,13 +44,13 @@ def run(options: argparse.Namespace) -> int:
     old, new = report_file(options.old), report_file(options.new)
     if options.report_dir:
         clear_outputs_early(options.report_dir, [old, new])
-    stored_ids = list(read_suites(old))
-    found, run_info = _results(new)
+    stored = read_suites(old)
+    found, run_info = _results(new, {e for suite in stored.values() for e in suite.recording_ids})
     suites, baselines = [], {}
     for suite in found:
         suite = _under_options(suite, options)
         # Two lone suites are meant to be compared, whatever their tests were called.
-        stored_id = stored_ids[0] if len(stored_ids) == len(found) == 1 else suite.id
+        stored_id = next(iter(stored)) if len(stored) == len(found) == 1 else suite.id
         suite, baseline = with_baseline(suite, old, stored_id, found)
         baselines[suite.id] = baseline
         check_rules(suite, baseline)
@@ -63,9 +63,9 @@ def run(options: argparse.Namespace) -> int:
     return show_verdict(report, options.report_dir)
 
 
-def _results(path: Path) -> tuple[list[Suite], RunInfo]:
+def _results(path: Path, replayed: set[str]) -> tuple[list[Suite], RunInfo]:
     if is_baseline(path):
-        return [suite.as_suite(key) for key, suite in read_suites(path).items()], RunInfo()
+        return [each.as_suite(key, replayed) for key, each in read_suites(path).items()], RunInfo()
     report = read_report(path)
     if report.run.shard is not None:
         raise UsageError(f"{path} is one shard. Put the run together with `pytest-rag merge`.")
