@@ -28,9 +28,9 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(TopologicalSorter(imports).static_order())) == len(imports) > 100
 
 
-def test_private_parts_of_pytest_and_xdist_are_used_in_one_file():
+def test_private_parts_of_pytest_and_xdist_are_used_in_one_package():
     found = set()
-    for path in PACKAGE.glob("plugin/*.py"):
+    for path in PACKAGE.glob("plugin/**/*.py"):
         source = path.read_text(encoding="utf-8")
         private = (
             ast.unparse(node)
@@ -39,8 +39,8 @@ def test_private_parts_of_pytest_and_xdist_are_used_in_one_file():
         )
         foreign = [name for name in private if not re.fullmatch(r"(self|os|threading)\.\w+", name)]
         if foreign or UNDOCUMENTED.search(source):
-            found.add(path.name)
-    assert found == {"internals.py"}
+            found.add(path.relative_to(PACKAGE).parts[1])
+    assert found == {"internals"}
 
 
 def test_the_architecture_page_names_every_top_level_entry():

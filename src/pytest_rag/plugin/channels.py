@@ -8,7 +8,8 @@ from typing import Any
 
 import pytest
 
-from pytest_rag.plugin import internals, options
+from pytest_rag.plugin import options
+from pytest_rag.plugin.internals import workers
 from pytest_rag.settings.table import SETTINGS
 
 
@@ -24,7 +25,7 @@ class WorkerChannels:
         names = (setting.variable for setting in SETTINGS)
         variables = {name: os.environ[name] for name in names if name in os.environ}
         given = {"run": options.run_id(node.config), "variables": variables}
-        self._channels[node] = internals.open_channel(node, given)
+        self._channels[node] = workers.open_channel(node, given)
         self._channels[node].setcallback(self.inbox.append)
 
     def send_given(self, node: object, indices: list[int]) -> None:
@@ -43,7 +44,7 @@ class WorkerChannels:
 
         Its session has ended by now, but its channel gets this before the order to exit.
         """
-        for node in filter(internals.is_remote, list(self._channels)):
+        for node in filter(workers.is_remote, list(self._channels)):
             self._send(node, ("finished", needed))
 
     def _send(self, node: object, message: tuple[str, object]) -> None:

@@ -14,8 +14,8 @@ from pytest_rag.base.garbage import rare_gc
 from pytest_rag.base.text import plural
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case
-from pytest_rag.plugin import internals
 from pytest_rag.plugin.generated import JUDGE_TEST, GeneratedModule, HostFiles
+from pytest_rag.plugin.internals import collection, reporting, workers
 from pytest_rag.plugin.invocation import Invocation, usage_error
 from pytest_rag.plugin.link import Link
 from pytest_rag.plugin.selection import TASK, Selection
@@ -74,7 +74,7 @@ class Collector:
         with self._deferring_errors():
             settings = self._invocation.settings_of(metafunc.definition)
         if settings and (settings.system or settings.answers):
-            internals.remove_system_fixture(metafunc)
+            collection.remove_system_fixture(metafunc)
         yield
         if settings and not self._error:
             with self._deferring_errors():
@@ -137,15 +137,15 @@ class Collector:
             return
         test = _Test.of(metafunc.definition)
         if test not in self._plans:
-            with internals.uncaptured(metafunc.config), rare_gc():
-                variants = internals.variants(metafunc)
+            with reporting.uncaptured(metafunc.config), rare_gc():
+                variants = collection.variants(metafunc)
                 self._plans[test] = {each: self._plan(test, settings, each) for each in variants}
         plans = list(self._plans[test].values())
         cases = plans[0].dataset.cases
         metafunc.parametrize("rag_case", cases, ids=[case.id for case in cases], indirect=True)
 
         # Now, before --lf drops any item. Each variant's items come together.
-        node_id, calls = metafunc.definition.nodeid, internals.variants(metafunc)
+        node_id, calls = metafunc.definition.nodeid, collection.variants(metafunc)
         size = len(calls) // len(plans)
         for place, plan in enumerate(plans):
             own = calls[place * size : (place + 1) * size]
@@ -160,7 +160,7 @@ class Collector:
 
     def _assign_task(self, item: pytest.Function) -> None:
         """Give the item its case and metrics, and the marks that follow from them."""
-        test, variant = _Test.of(item), internals.variant_of(item)
+        test, variant = _Test.of(item), collection.variant_of(item)
         plans = self._plans[test]
         if variant not in plans:  # This release of pytest did not tell them beforehand.
             plans[variant] = self._plan(test, next(iter(plans.values())).settings, variant)
@@ -175,7 +175,7 @@ class Collector:
         case = item.callspec.params["rag_case"]
         assert isinstance(case, Case)
         item.stash[TASK] = Task(plan, case, metrics)
-        if internals.uses_loadgroup(item.config):
+        if workers.uses_loadgroup(item.config):
             item.add_marker(pytest.mark.xdist_group(digest([plan.suite.id, plan.unit_of(case)])))
 
     def _generated_items(self, session: pytest.Session) -> list[pytest.Item]:
@@ -184,7 +184,7 @@ class Collector:
         for path, parent in hosts:
             module = self._module(path, parent)
             module.suite_prefix = f"{module.nodeid}::" if len(hosts) > 1 else ""
-            items += internals.collect_items(module)
+            items += collection.collect_items(module)
             if not self._error:
                 self._hosts.ensure_exists(path)
         return items

@@ -14,8 +14,8 @@ from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.loading import fetch
 from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import GateResult, Report, RunInfo, Suite
-from pytest_rag.plugin import internals
 from pytest_rag.plugin.channels import CHANNELS, WorkerChannels
+from pytest_rag.plugin.internals import reporting, scheduling, workers
 from pytest_rag.plugin.invocation import Invocation, as_usage_error, clear_old_report, usage_error
 from pytest_rag.plugin.item_reports import ItemReports
 from pytest_rag.plugin.link import CollectedSuite, Collection
@@ -96,11 +96,7 @@ class Controller:
                 self._channels.send_broken(reports.collected.suite.id, case.id)
             if reason := self._suites[reports].add(case):
                 self._stop(reason)
-        if (
-            self._channels
-            and self._suites
-            and (reason := internals.xdist_stop_reason(self._config))
-        ):
+        if self._channels and self._suites and (reason := workers.xdist_stop_reason(self._config)):
             # xdist's own signal to stop waits at the back of each worker's queue.
             self._channels.send_stop(reason)
 
@@ -125,7 +121,7 @@ class Controller:
         if isinstance(ending, pytest.exit.Exception) and ending.returncode == 0:
             ending.returncode = exit_code(report)
         if self.stop_reason:
-            internals.fail_if_interrupted_by_xdist(session, ending, self.stop_reason)
+            workers.fail_if_interrupted_by_xdist(session, ending, self.stop_reason)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
@@ -135,7 +131,7 @@ class Controller:
         ):
             if any(gate.blocks for gate in suite.gates):
                 items = [*reports.collected.items, *reports.collected.left_out]
-                internals.add_to_last_failed(self._config, items)
+                reporting.add_to_last_failed(self._config, items)
 
     @property
     def _channels(self) -> WorkerChannels | None:
@@ -161,7 +157,7 @@ class Controller:
             item: (each.suite.id, unit) for each in suites for item, (_, unit) in each.items.items()
         }
         if units:
-            internals.extend_scheduler(self._config, units, window, channels.send_given)
+            scheduling.extend_scheduler(self._config, units, window, channels.send_given)
 
     def _start(self) -> None:
         if not self._has_started:
@@ -210,9 +206,9 @@ class Controller:
                 _log_gate(session, module, gate, suite, f"{suite.id}-" if len(modules) > 1 else "")
         if usages := [suite.replay for suite in report.suites if suite.replay]:
             for name, count in ReplayUsage.total(usages):
-                internals.add_junit_property(self._config, f"rag_calls_{name}", count)
+                reporting.add_junit_property(self._config, f"rag_calls_{name}", count)
         module = next(iter(modules), "pytest-rag")
-        collected, failed = internals.test_counts(session)
+        collected, failed = reporting.test_counts(session)
         if exit_code(report) and not failed:
             # Whatever another plugin made of the items, as with an xfail mark, red stays red.
             gate = GateResult(rule="verdict", verdict="failed", detail=report.reason, blocks=True)
@@ -238,7 +234,7 @@ def _log_gate(
     message = describe_gate(gate, suite)
     explanations = {"passed": None, "failed": message, "skipped": (module, 0, message)}
     hook = session.config.hook
-    internals.count_one_more_test(session)
+    reporting.count_one_more_test(session)
     hook.pytest_runtest_logstart(nodeid=node_id, location=location)
     for when in ("setup", "call", "teardown"):
         outcome: Literal["passed", "failed", "skipped"] = "passed"

@@ -9,7 +9,8 @@ import pytest
 
 from pytest_rag import hookspecs
 from pytest_rag.base import declarations
-from pytest_rag.plugin import internals, options
+from pytest_rag.plugin import options
+from pytest_rag.plugin.internals import configuration, workers
 
 if TYPE_CHECKING:
     from pytest_rag.model.case import Case
@@ -50,7 +51,7 @@ def _roles(config: pytest.Config) -> Roles:
     if _ROLES not in config.stash:
         from pytest_rag.base.garbage import rare_gc
 
-        internals.skip_assertion_rewriting(config)
+        configuration.skip_assertion_rewriting(config)
         with rare_gc():
             from pytest_rag.plugin.roles import Roles
         config.stash[_ROLES] = Roles(config)
@@ -142,7 +143,7 @@ class _FailedStartWatcher:
 
     def close(self) -> None:
         config, roles = self._config, self._config.stash.get(_ROLES, None)
-        if (self._has_begun and not self._has_errors) or internals.worker_input(config):
+        if (self._has_begun and not self._has_errors) or workers.worker_input(config):
             return
         if roles and roles.controller and roles.controller.report:
             return

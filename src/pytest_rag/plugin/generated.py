@@ -10,7 +10,7 @@ from types import ModuleType
 import pytest
 
 from pytest_rag.base.files import ensure_untracked_folder, replacing, unwritable
-from pytest_rag.plugin.internals import system_fixture
+from pytest_rag.plugin.internals.collection import system_fixture
 from pytest_rag.plugin.invocation import Invocation
 from pytest_rag.run.git import STUB_FILE, STUB_TEXT
 from pytest_rag.run.plan import GENERATED_TEST

@@ -16,7 +16,8 @@ import pytest
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.text import printable
 from pytest_rag.benchmarks.loading import benchmark_key
-from pytest_rag.plugin import internals, options
+from pytest_rag.plugin import options
+from pytest_rag.plugin.internals import configuration, fallback, reporting, workers
 from pytest_rag.reports.folder import clear_outputs_early
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.session import Run, data_request
@@ -49,10 +50,10 @@ class Invocation:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.catalog = Catalog(config.pluginmanager)
-        self.is_worker = bool(internals.worker_input(config))
+        self.is_worker = bool(workers.worker_input(config))
         self.runs_tests = options.runs_tests(config)
         self._started = datetime.now(timezone.utc)
-        with internals.uncaptured(config):
+        with reporting.uncaptured(config):
             self._stderr = os.dup(2)
         config.add_cleanup(self._close)
 
@@ -85,7 +86,9 @@ class Invocation:
     def check(self) -> None:
         """Reject a bad setting before any worker starts."""
         with as_usage_error():
-            check_config_keys(internals.unknown_rag_keys(self.config), _config_file(self.config))
+            check_config_keys(
+                configuration.unknown_rag_keys(self.config), _config_file(self.config)
+            )
             self.settings  # noqa: B018
 
     def settings_of(self, test: pytest.Item) -> Settings:
@@ -142,7 +145,7 @@ class Invocation:
         yield from self._values_taken_for_paths()
         for flag, earlier, later in getattr(self.config.option, options.REPLACED, ()):
             yield f"{flag} takes one value and was given two, so {later} replaced {earlier}."
-        for package in internals.unexpected_packages(self.config):
+        for package in fallback.unexpected_packages(self.config):
             yield (
                 f"This release of {package} is not as pytest-rag expects, so it falls back on "
                 f"{package}'s own behaviour: it may be slower, or ask a case twice. "
@@ -189,8 +192,8 @@ def _config_file(config: pytest.Config) -> str:
 
 
 def _flags_and_keys(config: pytest.Config) -> tuple[Source, Source]:
-    flags = {each.keyword: internals.option(config, each.config_key) for each in SETTINGS}
-    keys = {each.keyword: internals.config_value(config, each.config_key) for each in SETTINGS}
+    flags = {each.keyword: configuration.option(config, each.config_key) for each in SETTINGS}
+    keys = {each.keyword: configuration.config_value(config, each.config_key) for each in SETTINGS}
     folder = config.inipath.parent if config.inipath else config.rootpath
     return (
         Source("flag", flags, [config.invocation_params.dir]),

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_rag.base.text import clip, well_formed
 from pytest_rag.model.result import CaseResult, updated
-from pytest_rag.plugin import internals
+from pytest_rag.plugin.internals import reporting, workers
 from pytest_rag.plugin.link import RESULT_ATTRIBUTE, CollectedSuite
 from pytest_rag.verdict.status import Problem, with_status
 
@@ -58,7 +58,7 @@ class ItemReports:
         if result := self._result(report, payload, parts.get(node_id) or self._not_run[case_id]):
             own = {"node_id": self._as_argument(node_id), "reruns": self._reruns[node_id]}
             parts[node_id] = updated(self._not_run[case_id], vars(result) | own)
-        is_last = report.when == "teardown" or internals.is_crash(report)
+        is_last = report.when == "teardown" or workers.is_crash(report)
         if not is_last or node_id in self._rerunning:
             return None
         self._outstanding[case_id] -= 1
@@ -70,7 +70,7 @@ class ItemReports:
 
     def _as_argument(self, node_id: str) -> str:
         """A node id starts at the project's root, and an argument where pytest was started."""
-        node_id = internals.without_group(node_id)
+        node_id = workers.without_group(node_id)
         if self._is_at_root:
             return node_id
         path, _, test = node_id.partition("::")
@@ -83,8 +83,8 @@ class ItemReports:
         """The item's result, if this report changes it. A subtest's comes before its test's."""
         if report.passed and not payload:
             return None
-        suite, is_subtest = self.collected.suite, internals.is_subtest(report)
-        is_skipped = report.skipped and not (payload and internals.is_xfail(report))
+        suite, is_subtest = self.collected.suite, reporting.is_subtest(report)
+        is_skipped = report.skipped and not (payload and reporting.is_xfail(report))
         has_failed = so_far.status == "failed"
         if is_skipped and not (is_subtest or has_failed or report.when == "teardown"):
             reason = _message(report).removeprefix("Skipped").removeprefix(": ")
@@ -98,14 +98,14 @@ class ItemReports:
             return result
         if not report.failed:
             return None
-        if internals.is_crash(report):
+        if workers.is_crash(report):
             return with_status(so_far, suite, Problem("crash", _message(report)))
         message = f"The test's {report.when} failed: {_message(report)}"
         return with_status(so_far, suite, Problem("fixture", message))
 
 
 def _message(report: pytest.TestReport) -> str:
-    return well_formed(clip(internals.short_message(report), _LONGEST_MESSAGE))
+    return well_formed(clip(reporting.short_message(report), _LONGEST_MESSAGE))
 
 
 def _join(parts: Sequence[CaseResult]) -> CaseResult:

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from pytest_rag.judge import KEY_VARIABLE
-from pytest_rag.plugin import internals
+from pytest_rag.plugin.internals import configuration, workers
 from pytest_rag.settings.table import BY_KEYWORD, SETTINGS
 
 REPLACED = "rag_replaced"
@@ -47,22 +47,22 @@ def add_options(parser: pytest.Parser) -> None:
 
 def is_asked_for(config: pytest.Config) -> bool:
     """Whether any setting calls for the plugin. A marked test may still do so later."""
-    for name, value in internals.worker_input(config).get("variables", {}).items():
+    for name, value in workers.worker_input(config).get("variables", {}).items():
         os.environ.setdefault(name, value)
-    if any(internals.option(config, setting.config_key) is not None for setting in SETTINGS):
+    if any(configuration.option(config, setting.config_key) is not None for setting in SETTINGS):
         return True
     if any(name.startswith("PYTEST_RAG_") for name in os.environ.keys() - {KEY_VARIABLE}):
         return True
     keys = (BY_KEYWORD[name].config_key for name in ("benchmark", "env_file"))
-    has_key = any(internals.config_value(config, key) for key in keys)
-    return has_key or bool(internals.unknown_rag_keys(config))
+    has_key = any(configuration.config_value(config, key) for key in keys)
+    return has_key or bool(configuration.unknown_rag_keys(config))
 
 
 def runs_tests(config: pytest.Config) -> bool:
-    return not any(internals.option(config, name) for name in _OPTIONS_THAT_RUN_NO_TEST)
+    return not any(configuration.option(config, name) for name in _OPTIONS_THAT_RUN_NO_TEST)
 
 
 def run_id(config: pytest.Config) -> str:
     """The same in xdist's controller and its workers."""
-    new: str = internals.worker_input(config).get("run") or os.urandom(16).hex()
+    new: str = workers.worker_input(config).get("run") or os.urandom(16).hex()
     return config.stash.setdefault(_RUN_ID, new)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pytest_rag.plugin import internals
+from pytest_rag.plugin.internals import reporting
 from pytest_rag.run.plan import Task
 from pytest_rag.run.runner import current_task
 
@@ -56,7 +56,7 @@ class OutputBuffers(logging.Handler):
                 self._patched.append(stream)
         if self not in logging.root.handlers:
             logging.root.handlers.insert(0, self)
-        for handler in internals.log_handlers():
+        for handler in reporting.log_handlers():
             handler.addFilter(_is_due)
             self._filtered.add(handler)
 
@@ -84,6 +84,6 @@ def _is_due(record: logging.LogRecord) -> bool:
 
 
 def _log(record: logging.LogRecord) -> None:
-    for handler in internals.log_handlers():
+    for handler in reporting.log_handlers():
         if record.levelno >= handler.level:
             handler.handle(record)

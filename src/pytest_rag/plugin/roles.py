@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from pytest_rag.base.garbage import rare_gc
-from pytest_rag.plugin import internals
 from pytest_rag.plugin.collector import Collector
 from pytest_rag.plugin.controller import Controller
+from pytest_rag.plugin.internals import workers
 from pytest_rag.plugin.invocation import Invocation
 from pytest_rag.plugin.link import ChannelLink, Link
 from pytest_rag.plugin.terminal import Terminal
@@ -28,7 +28,7 @@ class Roles:
         self.invocation = invocation = Invocation(config)
         self.controller: Controller | None = None
         link: Link
-        if channel := internals.worker_input(config).get("channel"):
+        if channel := workers.worker_input(config).get("channel"):
             link = ChannelLink(channel, invocation.finish_responses)
         else:
             link = self.controller = Controller(invocation)

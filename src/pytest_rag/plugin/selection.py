@@ -8,7 +8,7 @@ import pytest
 
 from pytest_rag.base.errors import UsageError
 from pytest_rag.base.files import portable_path
-from pytest_rag.plugin import internals
+from pytest_rag.plugin.internals import collection
 from pytest_rag.plugin.invocation import Invocation
 from pytest_rag.plugin.link import CollectedSuite, Collection
 from pytest_rag.reports.baseline_file import check_unshared
@@ -53,7 +53,7 @@ class Selection:
             task
             for items in self._items.values()
             for task, item in items.items()
-            if internals.will_be_skipped(item)
+            if collection.will_be_skipped(item)
         }
         may_stop = bool(invocation.config.getoption("maxfail"))
         self.runners = {
@@ -170,7 +170,7 @@ def _needs_every_case(plan: Plan) -> bool:
 
 
 def _check_system(item: pytest.Item, plan: Plan) -> None:
-    scope = internals.system_scope(item)
+    scope = collection.system_scope(item)
     if scope is None:
         raise UsageError(_NO_SYSTEM)
     if scope == "function" and plan.settings.concurrency > 1:

@@ -9,8 +9,8 @@ import pytest
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.report import Report
-from pytest_rag.plugin import internals
 from pytest_rag.plugin.controller import Controller
+from pytest_rag.plugin.internals import reporting
 from pytest_rag.reports.github import annotations as github_annotations
 from pytest_rag.reports.terminal import summary_lines
 from pytest_rag.run.finish import on_github
@@ -39,7 +39,7 @@ class Terminal:
         token = secrets.token_hex(16) if on_github() else None
         if token:
             terminalreporter.write_line(f"::stop-commands::{token}")
-        with internals.showing_failures(terminalreporter, self._first_few) as hidden:
+        with reporting.showing_failures(terminalreporter, self._first_few) as hidden:
             yield
         if hidden:
             terminalreporter.write_line(

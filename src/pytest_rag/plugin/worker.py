@@ -12,7 +12,7 @@ from pytest_rag.base.errors import UsageError, describe_exception
 from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import printable, well_formed
 from pytest_rag.model.result import CaseResult, not_run
-from pytest_rag.plugin import internals
+from pytest_rag.plugin.internals import collection, reporting
 from pytest_rag.plugin.invocation import Invocation
 from pytest_rag.plugin.link import RESULT_ATTRIBUTE, Link
 from pytest_rag.plugin.output import OutputBuffers
@@ -62,7 +62,7 @@ class Worker:
             result = item.stash[_RESULT] = runner.result(task, self._queue)
         except UsageError as error:
             self._link.reject(str(error))
-            internals.stop_session(item.session, "pytest-rag can't go on")
+            reporting.stop_session(item.session, "pytest-rag can't go on")
             pytest.skip("the run has a usage error")
         return result
 
@@ -105,7 +105,7 @@ class Worker:
             result = Redactor().masked(item.stash[_RESULT], names=False)
             setattr(report, RESULT_ATTRIBUTE, result.model_dump_json(exclude_defaults=True))
         if (report.longrepr or report.sections) and TASK in item.stash:
-            internals.mask_report(report, item, Redactor().message)
+            reporting.mask_report(report, item, Redactor().message)
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -118,20 +118,20 @@ class Worker:
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         if _RESULT in item.stash:
             del item.stash[_RESULT]
-            internals.set_failure_text(item, None)
+            reporting.set_failure_text(item, None)
         upcoming = nextitem and nextitem.stash.get(TASK, None)
         if TASK in item.stash and not (upcoming and upcoming.plan is item.stash[TASK].plan):
             self.stop()
 
     def pytest_runtest_logfinish(self) -> None:
         if self._session and self._link.stop_reason:
-            internals.stop_session(self._session, self._link.stop_reason)
+            reporting.stop_session(self._session, self._link.stop_reason)
 
     def _runner_for(self, item: pytest.Function, fixture: object) -> Runner:
         runner = self._selection.runners[item.stash[TASK].plan]
         if runner is not self._runner:
-            self._runner, self._origin = runner, internals.system_origin(item)
-        if runner.use(fixture, self._origin).index and internals.system_scope(item) == "function":
+            self._runner, self._origin = runner, collection.system_origin(item)
+        if runner.use(fixture, self._origin).index and collection.system_scope(item) == "function":
             raise UsageError(
                 "rag_system has an `index` method but is made again for each test, so it would "
                 'index for every case. Declare it with @pytest.fixture(scope="session").'
@@ -162,7 +162,7 @@ def _end_item(item: pytest.Function, result: CaseResult, runner: Runner) -> NoRe
         item.stash[_RESULT] = result
     if result.excused:
         message = runner.excuses.describe(result)
-        internals.set_failure_text(item, message)
+        reporting.set_failure_text(item, message)
         pytest.xfail(message)
     if item.config.getoption("usepdb"):
         runner.raise_exception_of(item.stash[TASK])
@@ -171,5 +171,5 @@ def _end_item(item: pytest.Function, result: CaseResult, runner: Runner) -> NoRe
     else:
         shown = Redactor().masked(result, names=False)
         message = printable(Redactor().content(describe_miss(shown, runner.plan.suite)))
-    internals.set_failure_text(item, message)
+    reporting.set_failure_text(item, message)
     pytest.fail(message, pytrace=False)

@@ -1,0 +1,1 @@
+"""Every use of a private or undocumented part of pytest or xdist. A test holds that."""
