@@ -1,6 +1,8 @@
 """Text from users and models, made fit to store and to show."""
 
+import json
 import re
+from typing import Any
 
 from pytest_rag.base.redaction import Redactor
 
@@ -14,6 +16,14 @@ _CI_COMMAND = re.compile(r"^([^\S\n]*:)(:)|(#)(#(?:vso)?\[|#teamcity\[)", re.MUL
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which no UTF-8 file can hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def parse_json(text: str | bytes) -> Any:
+    """None for text that is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def printable(text: str) -> str:

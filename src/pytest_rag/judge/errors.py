@@ -8,8 +8,9 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
+from pytest_rag.base.text import parse_json
 from pytest_rag.judge import KEY_VARIABLE
-from pytest_rag.judge.reply import LONGEST_REPLY, dig, parse_json
+from pytest_rag.judge.reply import LONGEST_REPLY, dig
 from pytest_rag.model.score import JudgeUsage
 
 NO_JUDGE = (

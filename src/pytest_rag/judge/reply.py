@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pytest_rag.base.text import well_formed
+from pytest_rag.base.text import parse_json, well_formed
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -63,14 +63,6 @@ def read_completion(body: str) -> Completion:
         )
         return Completion(body, *tokens, problem, final=True)
     return Completion(text, *tokens, None if content.strip() else "it is empty")
-
-
-def parse_json(text: str) -> Any:
-    """None for text that is not JSON."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def dig(data: Any, *steps: str | int) -> Any:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from pytest_rag.base.text import parse_json
 from pytest_rag.replay.reply import Reply
-from pytest_rag.replay.request import Request, full_hash, parsed
+from pytest_rag.replay.request import Request, full_hash
 from pytest_rag.store.replies import CachedReply, ReplyCache
 
 _PLAIN_ITEM = {"object", "index", "embedding"}
@@ -17,7 +18,7 @@ class Batch:
         self._request, self._texts, self._cache = request, texts, cache
         shared = request.hash_without("input")
         self._keys = [full_hash(shared, text) for text in texts]
-        self._items = [cached and parsed(cached.reply) for cached in map(cache.get, self._keys)]
+        self._items = [cached and parse_json(cached.reply) for cached in map(cache.get, self._keys)]
         self._missing = [place for place, item in enumerate(self._items) if not item]
 
     @classmethod

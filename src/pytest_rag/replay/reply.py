@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pytest_rag.replay.request import parsed
+from pytest_rag.base.text import parse_json
 
 _STREAMS = ("event-stream", "ndjson", "jsonl")
 # A quote within a JSON string is escaped, so these can't match what the model wrote.
@@ -48,7 +48,7 @@ class Reply:
     def events(self) -> list[Any]:
         """Its JSON, which is in one piece unless it is a stream."""
         texts = self._lines if self.is_stream else [self.text]
-        return [event for event in map(parsed, texts) if event is not None]
+        return [event for event in map(parse_json, texts) if event is not None]
 
     @property
     def is_vector(self) -> bool:
@@ -66,7 +66,7 @@ class Reply:
                 self.events or "json" not in self.media_type
             )
             return was_read_to_the_end and bool(is_expected)
-        if self._lines and self._lines[-1].startswith("{") and parsed(self._lines[-1]) is None:
+        if self._lines and self._lines[-1].startswith("{") and parse_json(self._lines[-1]) is None:
             return False
         if not _HAS_A_LAST_EVENT.search(self.text):
             return was_read_to_the_end and bool(self.events or _DATA.search(self.text))

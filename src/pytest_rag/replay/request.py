@@ -11,6 +11,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from pytest_rag.base.text import parse_json
+
 _CREDENTIAL = re.compile(
     r"(?:.*[-_])?(?:(?:api|access|functions|secret|subscription|virtual)[-_]?key"
     r"|auth|authorization|token|secret|signature|cookie)|key|code|sig",
@@ -50,7 +52,7 @@ class Request:
     @cached_property
     def fields(self) -> dict[str, Any]:
         """Empty unless the body is a JSON object."""
-        fields = parsed(self.body or b"")
+        fields = parse_json(self.body or b"")
         return fields if isinstance(fields, dict) else {}
 
     @cached_property
@@ -120,14 +122,6 @@ def named_host(url: str, hosts: Collection[str]) -> str | None:
 
 def full_hash(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-def parsed(text: str | bytes) -> Any:
-    """None if it is not JSON."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def walk(data: object) -> Iterator[tuple[str, Any]]:
