@@ -6,8 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
@@ -42,22 +41,22 @@ def obtain(download: Download, cache: Path, owner: str, licence: str) -> Path:
     # A hub may list names that this machine's file system would read as something else.
     name = re.sub(r'[\x00-\x1f<>:"\\|?*]|^\.', "_", PurePosixPath(download.path).name)
     target = cache / digest(pin) / name
-    if not _is_cached(download, target):
-        with locked(target):
-            if not _is_cached(download, target):
-                _download(download, target, owner, licence)
+    make = partial(_download, download, target, owner, licence)
+    make_once(target, make, is_made=partial(_is_cached, download))
     return target
 
 
-@contextmanager
-def locked(target: Path) -> Iterator[None]:
-    """Lets one process at a time make `target`."""
+def make_once(target: Path, make: Callable[[], object], is_made: Callable[[Path], bool]) -> None:
+    """Of the processes that lack `target`, one makes it while the others wait."""
+    if is_made(target):
+        return
     from filelock import FileLock
 
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_name(f".{target.name}.lock")):
-            yield
+            if not is_made(target):
+                make()
     except OSError as error:
         raise UsageError(
             f"Can't write {target}: {error.strerror or error}. "

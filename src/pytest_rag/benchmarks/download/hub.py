@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from pytest_rag.base.files import replacing
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.definition import DataRequest, Edition, Source
 from pytest_rag.benchmarks.download import Download, hub_client, hub_files
-from pytest_rag.benchmarks.download.cache import USE_A_COPY, cache_folder, locked, obtain
+from pytest_rag.benchmarks.download.cache import USE_A_COPY, cache_folder, make_once, obtain
 from pytest_rag.benchmarks.download.locating import pick_split, unzip_if_needed
 from pytest_rag.benchmarks.download.transfers import TransferFailure
 from pytest_rag.model.base import digest
@@ -99,12 +100,7 @@ def _source(
 def _listing(repository: str, revision: str, cache: Path) -> _Listing:
     """Kept once it is known, so that every worker and every later run reads the same commit."""
     kept = cache / digest([repository, revision]) / "listing-1.json"
-    if not kept.is_file():
-        with locked(kept):
-            if not kept.is_file():
-                answer = _ask(repository, revision)
-                with replacing(kept) as stream:
-                    stream.write(answer)
+    make_once(kept, partial(_save_listing, repository, revision, kept), is_made=Path.is_file)
     try:
         return _Listing.model_validate(json.loads(kept.read_text(encoding="utf-8")))
     except ValueError as error:
@@ -115,10 +111,12 @@ def _listing(repository: str, revision: str, cache: Path) -> _Listing:
         ) from error
 
 
-def _ask(repository: str, revision: str) -> str:
+def _save_listing(repository: str, revision: str, path: Path) -> None:
     try:
-        return hub_client.asking(lambda: hub_client.listing(repository, revision))
+        answer = hub_client.asking(lambda: hub_client.listing(repository, revision))
     except TransferFailure as failure:
         raise UsageError(
             f"Can't list the files of hf:{repository} {failure}. {USE_A_COPY}"
         ) from failure
+    with replacing(path) as stream:
+        stream.write(answer)

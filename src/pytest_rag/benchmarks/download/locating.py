@@ -68,7 +68,7 @@ def unzip_if_needed(path: Path, request: DataRequest) -> Path:
         raise UsageError(f"There is no file or folder {path}. Check the path in --rag-data.")
     if not is_zip(path):
         return path
-    from pytest_rag.benchmarks.download.cache import cache_folder, locked
+    from pytest_rag.benchmarks.download.cache import cache_folder, make_once
     from pytest_rag.reading.archives import unpack
 
     status = path.stat()
@@ -77,10 +77,7 @@ def unzip_if_needed(path: Path, request: DataRequest) -> Path:
     # A download never changes, but its time and place do when CI restores the cache.
     is_download = path.parent.parent == cache
     folder = path.with_name("unpacked") if is_download else cache / stamp / "unpacked"
-    if not folder.is_dir():
-        with locked(folder):
-            if not folder.is_dir():
-                unpack(path, folder)
+    make_once(folder, lambda: unpack(path, folder), is_made=Path.is_dir)
     return folder
 
 
