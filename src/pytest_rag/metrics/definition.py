@@ -65,10 +65,6 @@ def inputs_among(arguments: Collection[str]) -> set[Input]:
     return {*gold, "response"} if {"contexts", "response"} & {*arguments} else gold
 
 
-def lacks_nothing(case: Case) -> str | None:
-    return None
-
-
 def lacks_answer(case: Case) -> str | None:
     return None if case.expected else "the case has no gold answer"
 
@@ -83,7 +79,7 @@ class Scorer:
     """In place of `measure`: one value from all the answers and their gold answers."""
     may_block: bool = False
     """It waits for a process or a model, so it gets a thread while other cases go on."""
-    lacks: Callable[[Case], str | None] = lacks_nothing
+    lacks: Callable[[Case], str | None] = lambda case: None
     """Why the metric does not apply to a case, if it does not."""
     prepare: Callable[[], object] = lambda: None
     """Called before any case runs. Raises UsageError if an extra, a model or a key is missing."""

@@ -14,14 +14,7 @@ from pytest_rag.metrics.styles import squad, uda
 from pytest_rag.metrics.text.words import NO_PUNCTUATION
 from pytest_rag.model.score import Score
 
-_STYLES = {
-    "unicode": squad.UNICODE,
-    "squad": squad.SQUAD,
-    "squad2": squad.SQUAD2,
-    "hotpotqa": squad.HOTPOTQA,
-    "locomo": squad.LOCOMO,
-    "uda": uda.UDA,
-}
+_STYLES = {**squad.STYLES, "uda": uda.UDA}
 StyleName = Literal["unicode", "squad", "squad2", "hotpotqa", "locomo", "uda"]
 Patterns = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

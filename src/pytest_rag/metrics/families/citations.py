@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.metrics.definition import Attempt, Scorer, Setup, defines
+from pytest_rag.metrics.judging.grader import lacks_answerable
 from pytest_rag.model.case import Case
 from pytest_rag.model.ranking import Ranking, cited
 from pytest_rag.model.score import Score
@@ -35,10 +36,8 @@ def citation_recall(setup: Setup) -> Scorer:
 
 
 def _lacks(case: Case) -> str | None:
-    if not case.answerable:
-        return "the case is unanswerable"
     has_gold = any(grade > 0 for grade in case.relevant.values())
-    return None if has_gold else "the case has no gold documents"
+    return lacks_answerable(case) or (None if has_gold else "the case has no gold documents")
 
 
 def _scorer(setup: Setup, score: Callable[[Ranking], Score]) -> Scorer:

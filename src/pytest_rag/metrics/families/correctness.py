@@ -1,6 +1,5 @@
 """Whether a judge finds that the answer agrees with the gold answer."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -111,7 +110,7 @@ def _kind_of(case: Case) -> str:
 
 
 def _bind_screener(spelling: str, setup: Setup) -> Metric:
-    metric = bind_one(spelling, replace(setup, cutoff=None, subset=None))
+    metric = bind_one(spelling, setup)
     info = metric.info
     grades_answers = metric.needs_answer and info.family != "cost" and not info.whole_suite
     if info.judged or not grades_answers or not info.higher_is_better or info.maximum is None:

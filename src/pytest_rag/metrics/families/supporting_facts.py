@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal, cast
 
 from pytest_rag.metrics.definition import Attempt, Definition, Scorer, Setup, lacks_answer
-from pytest_rag.metrics.styles.squad import HOTPOTQA, Similarity
+from pytest_rag.metrics.styles.squad import STYLES, Similarity
 from pytest_rag.metrics.text.words import Overlap, overlap
 from pytest_rag.model.case import Case
 from pytest_rag.model.score import Score
@@ -24,7 +24,8 @@ def _facts(attempt: Attempt, ignore_case: bool) -> Similarity:
 
 
 def _joint(attempt: Attempt, ignore_case: bool) -> Similarity:
-    answer, facts = HOTPOTQA.compare(attempt.case, attempt.response), _facts(attempt, ignore_case)
+    answer = STYLES["hotpotqa"].compare(attempt.case, attempt.response)
+    facts = _facts(attempt, ignore_case)
     both = Overlap.of(
         answer.overlap.precision * facts.overlap.precision,
         answer.overlap.recall * facts.overlap.recall,

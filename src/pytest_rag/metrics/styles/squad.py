@@ -136,8 +136,10 @@ def _locomo_lacks(case: Case) -> str | None:
     return None if is_adversarial else lacks_answer_if_answerable(case)
 
 
-UNICODE = Style(_unicode)
-SQUAD = Style(_squad)
-SQUAD2 = Style(_squad2, lacks_answer_if_answerable)
-HOTPOTQA = Style(_hotpotqa)
-LOCOMO = Style(_locomo, _locomo_lacks, porter_stemmer)
+STYLES = {
+    "unicode": Style(_unicode),
+    "squad": Style(_squad),
+    "squad2": Style(_squad2, lacks_answer_if_answerable),
+    "hotpotqa": Style(_hotpotqa),
+    "locomo": Style(_locomo, _locomo_lacks, porter_stemmer),
+}
