@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from pytest_rag.base.text import plural
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite
@@ -15,6 +15,7 @@ from pytest_rag.model.report import Suite
 from pytest_rag.model.result import TOLERABLE_ERRORS, CaseResult, updated
 from pytest_rag.model.rules import PASS_RATE, Gate
 from pytest_rag.verdict.columns import ScoreColumn, in_slice, reaches
+from pytest_rag.verdict.gates import cases_of
 from pytest_rag.verdict.pairing import Pairing
 from pytest_rag.verdict.rulings import Rule, Ruling, some_ids
 from pytest_rag.verdict.stats.intervals import mean_of
@@ -29,7 +30,7 @@ ENOUGH_BROKEN = 10
 State = Literal["unsteady", "held", "recovered", "fallen", "broken"]
 """`fallen`: it has not been asked often enough to tell. Of several, a case has the last."""
 _reaches = partial(reaches, higher_is_better=True)
-_STATES: tuple[State, ...] = ("unsteady", "held", "recovered", "fallen", "broken")
+_STATES: tuple[State, ...] = get_args(State)
 
 
 class Watch(NamedTuple):
@@ -140,7 +141,7 @@ class BrokenGate:
 
     def rule_on(self, gate: Gate) -> Ruling:
         rule, rules = Rule("broken", str(gate)), self._suite.rules
-        cases = [case for case in self._suite.cases if in_slice(case, gate.slice)]
+        cases = cases_of(gate, self._suite)
         ids: dict[State, list[str]] = {state: [] for state in _STATES}
         for case in cases:
             ids[self.state(case)].append(case.id)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite, gold_key
 from pytest_rag.model.ranking import is_quoted
 from pytest_rag.model.report import Suite
-from pytest_rag.model.result import CaseResult, Cause
+from pytest_rag.model.result import CaseResult, Cause, updated
 from pytest_rag.model.score import MetricInfo
 from pytest_rag.verdict.metric_kinds import kind_of, stage_of
 
@@ -42,7 +42,7 @@ def with_cause(case: CaseResult, suite: Suite, retrieval_shows: bool) -> CaseRes
     if case.missed:
         poor = [rule.metric for rule in suite.rules.thresholds if str(rule) in case.missed]
         cause = cause_of(case, poor, suite.metrics, retrieval_shows)
-    return case if cause == case.cause else case.model_copy(update={"cause": cause})
+    return updated(case, {"cause": cause})
 
 
 def cause_of(

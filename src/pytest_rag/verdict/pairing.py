@@ -13,7 +13,7 @@ from pytest_rag.model.score import MetricInfo
 from pytest_rag.verdict.columns import reaches
 from pytest_rag.verdict.metric_kinds import kind_of
 from pytest_rag.verdict.replayed import like_for_like
-from pytest_rag.verdict.stats.intervals import mean_of
+from pytest_rag.verdict.stats.intervals import mean_of_known
 
 
 class Pairing:
@@ -57,8 +57,7 @@ class Pairing:
         for name in stale:
             rescore = case.scores[name].rescore if name in case.scores else None
             if rescore and rescore.answers == digest(row.answers()):
-                known = [value for value in rescore.values if value is not None]
-                scores[name] = mean_of(known) if known else None
+                scores[name] = mean_of_known(rescore.values)
                 varied[name] = rescore.values
         return row.model_copy(update={"scores": scores, "varied": varied})
 

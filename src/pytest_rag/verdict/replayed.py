@@ -4,13 +4,11 @@ A replayed repeat is a copy of the baseline's repeat with the same number, and n
 Against the mean of all the baseline's repeats, it would show as a change.
 """
 
-from collections.abc import Sequence
-
 from pytest_rag.model.baseline import BaselineCase, BaselineSuite
 from pytest_rag.model.replay import recording_ids
 from pytest_rag.model.result import CaseResult, updated
 from pytest_rag.verdict.columns import Column
-from pytest_rag.verdict.stats.intervals import mean_of
+from pytest_rag.verdict.stats.intervals import mean_of_known
 
 Pair = tuple[BaselineCase, CaseResult]
 
@@ -60,14 +58,18 @@ def same_repeats(old: BaselineCase, new: CaseResult) -> Pair:
         old = old.model_copy(
             update={
                 "repeats": 1,
-                "scores": {name: _mean(old.each_repeat(name)[:count]) for name in old.scores},
+                "scores": {
+                    name: mean_of_known(old.each_repeat(name)[:count]) for name in old.scores
+                },
                 "varied": {},
                 "answer": old.answer if old.answer in answers else answers[0],
             }
         )
     if new.repeats > 1:
         scores = {
-            name: score.model_copy(update={"value": _mean(score.repeats[:count]), "repeats": None})
+            name: score.model_copy(
+                update={"value": mean_of_known(score.repeats[:count]), "repeats": None}
+            )
             for name, score in new.scores.items()
             if score.repeats
         }
@@ -82,8 +84,3 @@ def _has_own_replies(old: BaselineCase, new: CaseResult) -> bool:
         and {*recording_ids([calls])} <= {*old.recordings}
         for prompts, calls in zip(old.prompts, new.calls_by_repeat, strict=False)
     )
-
-
-def _mean(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return mean_of(known) if known else None

@@ -107,8 +107,7 @@ def with_status(
     case = updated(
         case, {"status": status, "missed": missed, "error": error, "error_kind": error_kind}
     )
-    excused = excuses is not None and excuses.cover(case)
-    return case if excused == case.excused else updated(case, {"excused": excused})
+    return updated(case, {"excused": excuses is not None and excuses.cover(case)})
 
 
 def has_case_rules(suite: Suite) -> bool:

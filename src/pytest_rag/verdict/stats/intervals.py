@@ -44,6 +44,11 @@ def mean_of(values: Sequence[float]) -> float:
     return math.fsum(values) / len(values)
 
 
+def mean_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return mean_of(known) if known else None
+
+
 def percentile(values: Sequence[float], rank: float) -> float:
     """Interpolated between the two nearest values, as NumPy and spreadsheets do."""
     ordered = sorted(values)

@@ -9,7 +9,7 @@ _POWER = 0.8
 _STANDARD_ERRORS = 1.645 + 0.842
 
 
-def detectable_total(noise: float, step: float, level: float, chance: float = 0.5) -> float:
+def detectable_total(noise: float, step: float, level: float, chance: float) -> float:
     """For the paired test at this level, as a total over the cases.
 
     `noise` is the variance of the total. The drop comes from cases that each fall by `step`,
