@@ -210,3 +210,11 @@ def test_how_scalars_are_spelled(setting, accepted, rejected):
     for text in rejected:
         with pytest.raises(ValueError, match=r"\w"):
             PARSERS[setting](text)
+
+
+@pytest.mark.parametrize("other", ["", "[tool]\n", "[project]\nname = 'bot'\n"])
+def test_a_pyproject_without_pytests_table_hides_no_settings(tmp_path, monkeypatch, other):
+    (tmp_path / "pyproject.toml").write_text(other)
+    (tmp_path / "tox.ini").write_text("[pytest]\nrag_seed = 7\n")
+    monkeypatch.chdir(tmp_path)
+    assert standalone_settings().seed == 7

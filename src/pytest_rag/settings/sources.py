@@ -137,7 +137,7 @@ def _section(path: Path, section: tuple[str, ...]) -> Mapping[str, Any] | None:
         raise UsageError(f"Can't read the settings in {path}: {error}") from None
     keys: Any = tables
     for name in section:
-        keys = keys and keys.get(name)
+        keys = keys.get(name) if keys else None
     if keys is None:
         return {} if "pytest" in path.name else None
     return dict(keys.get("ini_options", keys))
