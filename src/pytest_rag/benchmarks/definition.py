@@ -125,10 +125,6 @@ class Benchmark:
     """Whether a way to run and score it has been published."""
 
     @property
-    def splits(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(each.split for each in self.editions if each.split))
-
-    @property
     def subsets(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.subset for each in self.editions if each.subset))
 

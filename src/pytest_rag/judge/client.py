@@ -120,8 +120,8 @@ class Judge:
     def _no_key(self) -> UsageError:
         return UsageError(
             f"The judge at {self._endpoint.address} needs a key. Set {KEY_VARIABLE} or "
-            f"{self._endpoint.missing_key}, name a local server with --rag-judge-url, or leave "
-            'the judged metrics out with -m "not slow".'
+            f"{self._endpoint.missing_key}, or name a local server with --rag-judge-url. In "
+            'pytest, -m "not slow" leaves the judged metrics out.'
         )
 
     def _model(self, model: str | None) -> str:

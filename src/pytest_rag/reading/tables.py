@@ -1,7 +1,6 @@
 """A table that a person keeps, in whichever format and layout, as records."""
 
 import json
-import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -9,12 +8,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from pytest_rag.reading.cells import WrittenNumber, is_blank
+from pytest_rag.reading.cells import WrittenNumber
 from pytest_rag.reading.delimited import delimited_rows
 from pytest_rag.reading.findings import Findings, some
 from pytest_rag.reading.grids import GridRow, RoleOf, grid_records, roles_among, skip_blank
 from pytest_rag.reading.json_stream import TOO_DEEP, BadJson, JsonStream, nests_too_deep
 from pytest_rag.reading.opening import first_bytes, first_text, open_text, read_text, suffix_of
+from pytest_rag.reading.own_tables import restored
 from pytest_rag.reading.records import Record, is_parquet, read_records, unreadable
 
 Layout = Callable[[dict[str, Any]], Iterable[Record] | None]
@@ -23,11 +23,6 @@ Layout = Callable[[dict[str, Any]], Iterable[Record] | None]
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _LINES = (".jsonl", ".ndjson")
-_REPORT_COLUMNS = {"excused", "question", "expected", "answer"}
-"""A table with all of these is the cases.csv of an earlier run."""
-_FORMULA_GUARD = re.compile(r"\A'(?=[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t)")
-_BETWEEN_ANSWERS = " | "
-_LONGEST_CELL = 16_000
 
 
 def read_table(
@@ -39,7 +34,7 @@ def read_table(
     layout: Layout | None = None,
 ) -> Iterator[Record]:
     """Bad rows go to `findings`. The names that `role_of` knows tell where the table is."""
-    return _undo_report_csv(_table(path, role_of, findings, sheet, layout), findings)
+    return restored(_table(path, role_of, findings, sheet, layout), findings)
 
 
 def _table(
@@ -193,50 +188,4 @@ def _from_columns(document: dict[str, Any], findings: Findings) -> list[tuple[st
         )
     return _numbered(
         dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)
-    )
-
-
-def _undo_report_csv(records: Iterable[Record], findings: Findings) -> Iterator[Record]:
-    """Undoes what a run did to its cases.csv for a spreadsheet. Other tables pass unchanged."""
-    split, cut = [], []
-    for record in records:
-        place, fields = record
-        if fields.keys() >= _REPORT_COLUMNS:
-            if any(map(_is_cut, fields.values())):
-                cut.append(place)
-            fields = {name: _unguard(cell) for name, cell in fields.items()}
-            if _is_joined(fields["expected"]):
-                fields["expected"] = fields["expected"].split(_BETWEEN_ANSWERS)
-                split.append(place)
-            if fields.get("status") in ("errored", "not_run") and is_blank(fields["answer"]):
-                fields["answer"] = None
-            record = Record(place, fields)
-        yield record
-    if split:
-        findings.notice(
-            f"as in a run's cases.csv, {_BETWEEN_ANSWERS!r} separates gold answers "
-            f'({some(split)}). Where it is part of one, write ["this | that"].'
-        )
-    if cut:
-        findings.notice(
-            f"the run that wrote it cut a cell at {_LONGEST_CELL:,} characters ({some(cut)}). "
-            "Put the whole text back."
-        )
-
-
-def _is_cut(cell: object) -> bool:
-    return isinstance(cell, str) and len(cell) >= _LONGEST_CELL and cell.endswith("...")
-
-
-def _unguard(cell: object) -> object:
-    return _FORMULA_GUARD.sub("", cell) if isinstance(cell, str) else cell
-
-
-def _is_joined(cell: object) -> bool:
-    """On several lines the bars are a table's, and in a list they are an item's."""
-    return (
-        isinstance(cell, str)
-        and _BETWEEN_ANSWERS in cell
-        and "\n" not in cell.strip()
-        and not re.fullmatch(r"""\[\s*["'“‘].*\]""", cell.strip())
     )

@@ -1,22 +1,19 @@
 """cases.csv: a row for each case, for a spreadsheet."""
 
 import csv
-import re
 from collections.abc import Iterator
 from types import SimpleNamespace
 
 from pytest_rag.base.text import clip, printable
 from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import Report
+from pytest_rag.reading.own_tables import BETWEEN_ANSWERS, LONGEST_CELL, guarded
 from pytest_rag.reports.phrases import as_cell, problem, prompts
 
 _COLUMNS = ("suite", "id", "status", "excused", "cause", "question", "expected", "answer", "error")
 _GATE_COLUMNS = ("broken", "flaky", "old_answer")
 _REPLAY_COLUMNS = ("prompts", "replayed", "sent")
 _LIST_COLUMNS = ("history", "must_contain", "must_not_contain")
-_FORMULA = re.compile(r"[\s\ufeff\u200b]*[=+\-@＝＋－＠]|\t")
-# Excel holds 32,767 UTF-16 units in a cell, and a character may take two.
-_LONGEST_CELL = 16_000
 # Without it, Excel reads the file in the machine's legacy encoding.
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -45,7 +42,7 @@ def render_csv(report: Report) -> Iterator[str]:
     rows = ((suite.id, case) for suite in report.suites for case in suite.cases)
     for suite_id, case in sorted(rows, key=lambda row: not row[1].broken):
         texts = [suite_id, case.id, case.status, _flag(case.excused), case.cause]
-        texts += [case.question, " | ".join(case.expected), case.answer, problem(case)]
+        texts += [case.question, BETWEEN_ANSWERS.join(case.expected), case.answer, problem(case)]
         if has_gate:
             texts += [_flag(case.broken), _flag(case.flaky), old_answers.get((suite_id, case.id))]
         if has_replay:
@@ -63,7 +60,4 @@ def _flag(holds: bool) -> str:
 
 def _cell(text: str | None) -> str:
     """Text that a spreadsheet can hold, and will not run as a formula."""
-    if not text:
-        return ""
-    text = clip(printable(clip(text, _LONGEST_CELL)), _LONGEST_CELL)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return guarded(clip(printable(clip(text, LONGEST_CELL)), LONGEST_CELL)) if text else ""

@@ -89,7 +89,7 @@ class Run:
         self._datasets.append((request, dataset))
         return dataset
 
-    def metric_setup(self, settings: Settings, dataset: Dataset | None = None) -> Setup:
+    def judge(self, settings: Settings) -> Judge:
         options = JudgeOptions(
             model=settings.judge,
             url=settings.judge_url,
@@ -102,11 +102,14 @@ class Run:
             client=self.catalog.judge_client() if settings.judge else None,
             may_lack_key=bool(settings.replay and (settings.baseline or settings.save_baseline)),
         )
+        return Judge(options, self.store, self.id)
+
+    def metric_setup(self, settings: Settings, dataset: Dataset | None = None) -> Setup:
         return Setup(
             definitions=self.catalog.metrics,
             benchmark_options=dataset.metric_options if dataset else {},
             doc_match=settings.doc_match,
-            judge=Judge(options, self.store, self.id),
+            judge=self.judge(settings),
             root=settings.root,
         )
 

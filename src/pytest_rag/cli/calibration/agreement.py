@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from statistics import median
 
 from pytest_rag.base.calls import run
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.cli.calibration.labels import Label
+from pytest_rag.cli.judge_options import in_order
 from pytest_rag.metrics.metric import Metric
 from pytest_rag.model.score import JudgeUsage, MetricInfo, Score
 from pytest_rag.reports.phrases import judge_usage
@@ -100,10 +100,7 @@ def score_labels(metric: Metric, labels: Sequence[Label], concurrency: int) -> l
     def row(label: Label) -> Row:
         return label, run(metric.score(label.attempt))
 
-    if concurrency == 1:
-        return list(map(row, labels))
-    with ThreadPoolExecutor(concurrency) as pool:
-        return list(pool.map(row, labels))
+    return list(in_order(row, labels, concurrency))
 
 
 def describe_agreement(

@@ -10,21 +10,13 @@ from pytest_rag.base.redaction import Redactor
 from pytest_rag.base.text import printable
 from pytest_rag.cli.calibration.agreement import describe_agreement, score_labels
 from pytest_rag.cli.calibration.labels import check_needs, read_labels
+from pytest_rag.cli.judge_options import add_judge_arguments, judge_settings
 from pytest_rag.metrics.definition import Setup
 from pytest_rag.metrics.metric import Metric, bind
 from pytest_rag.reading.findings import Findings
 from pytest_rag.run.catalog import Catalog
 from pytest_rag.run.session import Run
-from pytest_rag.settings.resolution import standalone_settings
-from pytest_rag.settings.table import SETTINGS
 from pytest_rag.settings.values import Settings
-
-_SHARED = [
-    setting
-    for setting in SETTINGS
-    if setting.keyword.startswith("judge")
-    or setting.keyword in ("concurrency", "cache_dir", "env_file")
-]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,20 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--show", type=int, default=20, metavar="N", help="disagreements to list (default: 20)"
     )
-    for setting in _SHARED:
-        parser.add_argument(
-            f"--{setting.name}",
-            setting.flag,
-            action="append" if setting.repeats else "store",
-            metavar=setting.form,
-            help=setting.help,
-        )
+    add_judge_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    given = {setting.keyword: getattr(options, setting.keyword) for setting in _SHARED}
-    given["columns"] = options.columns
-    settings = standalone_settings(**{name: text for name, text in given.items() if text})
+    settings = judge_settings(options, "columns")
     with closing(Run(settings, Catalog.discover())) as this_run:
         complete = _calibrate(options, settings, this_run.metric_setup(settings))
     for notice in this_run.store.notices:

@@ -1,0 +1,1 @@
+"""`pytest-rag draft`: a model writes golden rows from documents, and code checks them."""

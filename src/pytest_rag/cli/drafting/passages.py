@@ -1,0 +1,95 @@
+"""The pieces of a corpus that a model is shown, and the search for a quote in one."""
+
+import math
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_rag.metrics.long_answers.claims import words_among
+from pytest_rag.metrics.text.sentences import sentences
+from pytest_rag.metrics.text.terms import terms
+from pytest_rag.metrics.text.words import UNSPACED
+from pytest_rag.model.base import digest
+from pytest_rag.model.corpus import Corpus, Document
+
+_LENGTH = 1200
+"""Characters: a few paragraphs, which the smallest models can read too."""
+_FEWEST_WORDS = 3
+_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+
+
+class Passage(NamedTuple):
+    document: Document
+    text: str
+
+    def find(self, quote: str) -> str | None:
+        """The whole sentences in which it stands, as the document spells them.
+
+        A model tidies spaces and punctuation as it copies, and may cut off a "not".
+        """
+        wanted = " ".join(_WORD.findall(quote)).casefold()
+        words = list(_WORD.finditer(self.text))
+        plain = " ".join(word[0] for word in words).casefold()
+        before, found, _ = f" {plain} ".partition(f" {wanted} ")
+        if not (wanted and found):
+            return None
+        first = len(before.split())
+        start, end = words[first].start(), words[first + wanted.count(" ")].end()
+        spans = [span for span in sentences(self.text) if span[0] < end and span[1] > start]
+        return self.text[spans[0][0] : spans[-1][1]]
+
+
+class Spread:
+    """Hands out a passage of each document in turn, and then what earlier rows left unused.
+
+    Hashes decide the order, so a larger count or a new document leaves the cached calls valid.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._documents = deque(map(_shuffled, sorted(corpus, key=lambda each: digest(each.id))))
+        self._unused: deque[Iterator[Passage]] = deque()
+        self._seen: set[str] = set()
+
+    def take(self, count: int) -> list[Passage]:
+        taken: list[Passage] = []
+        while len(taken) < count and (queue := self._documents or self._unused):
+            passages = queue.popleft()
+            if passage := next(filter(self._is_worth_a_call, passages), None):
+                self._seen.add(passage.text)
+                taken.append(passage)
+                queue.append(passages)
+        return taken
+
+    def give_back(self, passage: Passage, quote: str) -> None:
+        parts = passage.text.split(quote, 1)
+        self._unused.append(Passage(passage.document, part.strip()) for part in parts)
+
+    def _is_worth_a_call(self, passage: Passage) -> bool:
+        words = set(words_among(terms(_HEADING.sub("", passage.text))))
+        return len(words) >= _FEWEST_WORDS and passage.text not in self._seen
+
+
+def passages_of(document: Document) -> Iterator[Passage]:
+    """Of about equal length, and cut between sentences."""
+    text = document.text.strip()
+    length = len(text) / math.ceil(len(text) / _LENGTH) if text else 0
+    start = 0
+    for end in _ends(text):
+        if end - start >= length or end == len(text):
+            yield Passage(document, text[start:end].strip())
+            start = end
+
+
+def _ends(text: str) -> Iterator[int]:
+    """Of the sentences, and of the parts of one that is too long."""
+    for start, end in sentences(text):
+        for limit in range(start + _LENGTH, end, _LENGTH):
+            yield max(text.rfind(" ", limit - _LENGTH // 2, limit), 0) or limit
+        yield end
+
+
+def _shuffled(document: Document) -> Iterator[Passage]:
+    """A generator, so that a PDF is parsed only if its turn comes."""
+    yield from sorted(passages_of(document), key=lambda passage: digest(passage.text))
