@@ -86,6 +86,13 @@ def test_a_small_corpus_gives_each_fact_once(draft, project, server):
     assert len(server.requests) == 2
 
 
+def test_a_dropped_row_does_not_use_up_its_passage(draft, project, server):
+    project.write("few/a.md", "Pier 1 has a red lamp. Pier 2 has a green lamp.")
+    server.replies = lambda request: author(request) | {"answer": "green"}
+    draft("--corpus=few")
+    assert [row["evidence"] for row in rows()] == ["Pier 2 has a green lamp."]
+
+
 def test_bad_rows_are_dropped_counted_and_made_up_for(draft, server):
     faults = {
         1: lambda row: {"quote": "Pier 9999 has a red lamp."},

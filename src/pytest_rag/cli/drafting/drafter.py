@@ -70,8 +70,9 @@ class Drafter:
             materials = [{"title": each.document.title, "passage": each.text} for each in passages]
             replies = self._replies("draft_row", NewRow, materials)
             for passage, reply in zip(passages, replies, strict=True):
+                if reply and (quote := passage.find(reply.quote)):
+                    spread.give_back(passage, quote)
                 if reply and (row := self._kept(self._new_row(reply, passage))):
-                    spread.give_back(passage, row.quote)
                     count -= 1
                     yield row
 
