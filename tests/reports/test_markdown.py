@@ -27,9 +27,7 @@ def shape(text):
 def test_a_regression_reads_as_a_comment():
     text = render_markdown(reports.regression())
     assert text.startswith("## ❌ pytest-rag: FAILED\n\n**Verdict:** f1 fell by 0.45.")
-    assert (
-        "| `f1` | 0.900 → 0.450 (-0.450) | -0.700 to -0.200 | 0.004 | 0.250 | **worse** |" in text
-    )
+    assert "| `f1` | 0.900 → 0.450 (-0.450) | -0.700 to -0.200 | 0.004 |  | **worse** |" in text
     assert "- Old answer: It is Ada Finch\n- New answer: Ada Crane, the keeper" in text
     assert text.index("`fell`") < text.index("`slipped`")
 

@@ -8,58 +8,11 @@ import pytest
 
 from pytest_rag.model.response import Context
 from pytest_rag.model.score import Score
-from pytest_rag.reports.folder import write
 from pytest_rag.reports.page import case_data
 from pytest_rag.reports.page.render import render_page
 from support import reports
-from support.browser import chromium, find_chromium
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if find_chromium() is None:
-        pytest.skip("there is no Chromium on PATH")
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture(scope="module")
-def page_of(tmp_path_factory):
-    def written(report):
-        folder = tmp_path_factory.mktemp("page")
-        write(report, folder, {"report.html": render_page})
-        return folder / "report.html"
-
-    return written
-
-
-@pytest.fixture(scope="module")
-def regression(page_of):
-    return page_of(reports.regression())
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page. The test fails if it logs an error or asks for anything but itself."""
-    pages, faults = [], []
-
-    def opened(path, address="", **options):
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda r: r.url.startswith(path.as_uri()) or faults.append(r.url))
-        page.goto(path.as_uri() + address)
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert faults == []
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def listed(page):
@@ -71,6 +24,15 @@ def test_the_first_screen_says_what_got_worse_and_why(visit, regression):
     page = visit(regression, viewport={"width": 1280, "height": 720})
     for phrase in ["FAILED", "f1 fell by 0.45.", "0.900 → 0.450", "2 worse, 0 better", "retrieval"]:
         expect(page.get_by_text(phrase).first).to_be_in_viewport()
+
+    for phrase in [
+        "worse than chance can explain",
+        "The earlier run that this one is compared with",
+        "so it fails nothing by itself",
+        "The overlap of the answer's words",
+    ]:
+        expect(page.get_by_text(phrase).first).to_be_in_viewport()
+    assert "0.250" not in page.locator("main").inner_text()
 
     def brightness():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -91,7 +53,7 @@ def test_search_filters_and_sorting(visit, regression):
     page.select_option("[name=status]", "passed")
     expect(page.get_by_role("status")).to_have_text("No case matches.")
     page.get_by_role("button", name="Reset").click()
-    page.select_option("[name=cause]", "wording")
+    page.select_option("[name=cause]", "drop: wording")
     assert listed(page) == ["slipped"]
     page.get_by_role("link", name="See all").click()
     assert listed(page) == ["fell", "slipped"]
@@ -99,6 +61,62 @@ def test_search_filters_and_sorting(visit, regression):
     for order in ("known fell slipped fine", "fine slipped fell known", "fell slipped known fine"):
         page.get_by_role("button", name="f1").click()
         assert listed(page) == order.split()
+
+
+def test_the_address_holds_all_that_is_shown(visit, regression):
+    page = visit(regression, "#status=got+worse&cause=wording")
+    assert listed(page) == ["slipped"]
+    page.get_by_role("button", name="Reset").click()
+    page.select_option("[name=status]", "missed")
+    page.get_by_role("searchbox").press_sequentially("harbour")
+    for _ in range(2):
+        page.get_by_role("button", name="f1").click()
+    page.locator("#case-table tbody a").first.click()
+    page.get_by_role("button", name="Next").click()
+
+    def shows(rows, search, case=None):
+        expect(page.get_by_role("dialog")).to_be_visible(visible=bool(case))
+        expect(page.locator("[name=search]")).to_have_value(search)
+        assert listed(page) == rows.split()
+        assert not case or case in page.locator("#case-title").text_content()
+
+    page.reload()
+    shows("slipped known", "harbour", "known")
+    page.go_back()
+    shows("slipped known", "harbour")
+    page.go_forward()
+    shows("slipped known", "harbour", "known")
+    for _ in range(4):
+        page.go_back()
+    shows("fell slipped known", "")
+    expect(page.locator("[name=status]")).to_have_value("missed")
+    page.go_back()
+    expect(page.locator("[name=status]")).to_have_value("")
+    page.reload()
+    shows("fell slipped known fine", "")
+
+
+def test_search_reads_old_answers_and_folds_accents(visit, page_of, regression):
+    page = visit(regression)
+    page.get_by_role("searchbox").fill("it is ada")
+    assert listed(page) == ["fell", "slipped"]
+    cases = [reports.case("a", answer="Łódź, Köln"), reports.case("b", answer="Malmo")]
+    page = visit(page_of(reports.report(reports.suite(cases))))
+    for search, found in {"lodz KOLN": "a", "Malmö": "b"}.items():
+        page.get_by_role("searchbox").fill(search)
+        assert listed(page) == [found]
+
+
+def test_a_phone_sorts_by_any_metric_and_shows_it(visit, page_of):
+    scores = {"a": (0.1, 0.9), "b": (0.2, 0.3)}
+    cases = [
+        reports.case(n, scores={"f1": Score(f1), "em": Score(em)}) for n, (f1, em) in scores.items()
+    ]
+    page = visit(
+        page_of(reports.report(reports.suite(cases))), viewport={"width": 360, "height": 740}
+    )
+    page.get_by_label("Order").select_option(label="em, ascending")
+    assert page.locator("#case-table td.figure:visible").all_text_contents() == ["0.300", "0.900"]
 
 
 def test_a_cases_link_opens_all_that_explains_it(visit, regression):
@@ -109,6 +127,7 @@ def test_a_cases_link_opens_all_that_explains_it(visit, regression):
     expect(panel.locator(".contexts li").first).not_to_contain_text("gold evidence")
     for phrase in ["It is Ada Finch", "not retrieved keepers", "1.000 → 0.300", "shared words"]:
         expect(panel).to_contain_text(phrase)
+    expect(panel.locator("pre")).to_be_in_viewport()
     expect(panel.locator("pre")).to_have_text(
         "pytest '--rag-benchmark=my golden.csv' 'conftest.py::test_rag[fell]'"
     )
@@ -121,7 +140,9 @@ def test_long_answers_have_their_sentences_marked(visit, project):
     project.rows([{**row, "retrieved_contexts": ["Returns take 30 days."]}])
     metrics = ["--rag-metric=groundedness", "--rag-metric=completeness"]
     project.run("--rag-benchmark=golden.jsonl", "--rag-answers=golden.jsonl", *metrics)
-    panel = visit(project.path / "rag-report/report.html", "#case=a").get_by_role("dialog")
+    page = visit(project.path / "rag-report/report.html", "#status=weak+sentences")
+    page.locator("#case-table tbody tr", has_text="weak sentences").click()
+    panel = page.get_by_role("dialog")
     expect(panel.locator("dd del")).to_have_text(["Gift cards are <b>never</b> refunded."])
     expect(panel.locator("dd ins")).to_have_text([answer[answer.index("Tom") :]])
     expect(panel).to_contain_text("sentences with little support in the contexts")

@@ -61,8 +61,8 @@ def test_three_thousand_misses_fit_one_screen():
 def test_a_regression_says_what_fell_and_why():
     text = summary(reports.regression())
     for phrase in [
-        "metric       old → new (delta)      95% interval      p  detectable drop",
-        "f1      0.900 → 0.450 (-0.450)  -0.700 to -0.200  0.004            0.250",
+        "metric       old → new (delta)      95% interval      p\n",
+        "f1      0.900 → 0.450 (-0.450)  -0.700 to -0.200  0.004\n",
         "4 paired cases, 2 worse, 1 removed",
         "f1[type=bridge] 0.900 → 0.400 (-0.500)",
         "causes of drops: retrieval 1, wording 1",
@@ -73,6 +73,13 @@ def test_a_regression_says_what_fell_and_why():
     ]:
         assert phrase in text
     assert listed(text) == ["fell", "slipped"]
+
+
+def test_a_change_that_may_be_noise_has_its_detectable_drop():
+    (suite,) = reports.regression().suites
+    changes = {"metrics": [reports.change(finding="inconclusive")]}
+    suite = suite.model_copy(update={"comparison": suite.comparison.model_copy(update=changes)})
+    assert re.search(r"p  detectable drop\n.* 0.004 +0.250\n", summary(reports.report(suite)))
 
 
 def test_a_regression_fits_one_screen_and_shows_its_worst_drop_whole():

@@ -55,6 +55,7 @@ class Comparison(Frozen):
     against: str
     """The baseline file, or the id of the other suite."""
     paired: int = 0
+    """The cases that ran and have a row to be compared with."""
     added: list[str] = Field(default_factory=list)
     changed: list[str] = Field(default_factory=list)
     removed: list[str] = Field(default_factory=list)

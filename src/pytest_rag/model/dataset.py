@@ -27,6 +27,8 @@ class BenchmarkInfo(Frozen):
     """Whether the published protocol was followed; null where there is none."""
     departures: list[str] = Field(default_factory=list)
     """How this run differs from that protocol."""
+    unreported_columns: list[str] = Field(default_factory=list)
+    """Those of a user's file that a report does not hold, such as the documents' text."""
 
 
 @dataclass(frozen=True)

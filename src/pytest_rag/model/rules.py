@@ -87,6 +87,11 @@ class Rules(Frozen):
     replay: list[str] = Field(default_factory=list)
     """The hosts whose replies are replayed."""
 
+    def bounds(self, metric: str) -> list[float]:
+        """Of the thresholds and gates on it."""
+        bounds = [each.bound for each in self.thresholds if each.metric == metric]
+        return bounds + [each.bound for each in self.gates if each.metric == metric]
+
     @property
     def broken_gates(self) -> list[Gate]:
         """None where `broken` is a metric of the user's own."""

@@ -8,7 +8,7 @@ from pytest_rag.base.text import clip, printable
 from pytest_rag.model.replay import ReplayUsage
 from pytest_rag.model.report import Report
 from pytest_rag.reading.own_tables import BETWEEN_ANSWERS, LONGEST_CELL, guarded
-from pytest_rag.reports.phrases import as_cell, problem, prompts
+from pytest_rag.reports.phrases import as_cell, outcome, problem, prompts
 
 _COLUMNS = ("suite", "id", "status", "excused", "cause", "question", "expected", "answer", "error")
 _GATE_COLUMNS = ("broken", "flaky", "old_answer")
@@ -39,12 +39,12 @@ def render_csv(report: Report) -> Iterator[str]:
         if suite.comparison
         for change in (*suite.comparison.worse, *suite.comparison.better)
     }
-    rows = ((suite.id, case) for suite in report.suites for case in suite.cases)
-    for suite_id, case in sorted(rows, key=lambda row: not row[1].broken):
-        texts = [suite_id, case.id, case.status, _flag(case.excused), case.cause]
+    rows = ((suite, case) for suite in report.suites for case in suite.cases)
+    for suite, case in sorted(rows, key=lambda row: not row[1].broken):
+        texts = [suite.id, case.id, outcome(case, suite), _flag(case.excused), case.cause]
         texts += [case.question, BETWEEN_ANSWERS.join(case.expected), case.answer, problem(case)]
         if has_gate:
-            texts += [_flag(case.broken), _flag(case.flaky), old_answers.get((suite_id, case.id))]
+            texts += [_flag(case.broken), _flag(case.flaky), old_answers.get((suite.id, case.id))]
         if has_replay:
             usage = ReplayUsage.total(case.calls.values())
             texts += [prompts(case), str(usage.replayed), str(usage.sent)]

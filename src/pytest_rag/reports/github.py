@@ -61,7 +61,7 @@ def _errors(report: Report) -> Iterator[_Annotation]:
                 lines += [f"cause: {entry.cause}"] if entry.cause else []
                 if command := phrases.rerun_command(report, entry.case):
                     lines.append(f"rerun: {command}")
-                state = "; ".join([*entry.scores()[:2], phrases.status(entry.case)])
+                state = "; ".join([*entry.scores()[:2], entry.status])
                 yield f"Case {entry.case.id}: {state}", lines
 
 

@@ -120,7 +120,7 @@ def _changes(changes: list[MetricChange]) -> str:
                 phrases.movement(change),
                 phrases.interval(change),
                 _prose(phrases.p_value(change.p_value)),
-                phrases.number(change.detectable_drop),
+                phrases.detectable_drop(change),
                 f"**{phrases.finding(change)}**" if change.decides else phrases.finding(change),
             ]
             for change in changes
@@ -132,7 +132,7 @@ def _metrics(suite: Suite) -> str:
     rows = [
         [
             _code(name),
-            phrases.number(summary.mean),
+            phrases.score(suite, name, summary.mean),
             phrases.interval(summary),
             f"{summary.n:,}",
             _prose(phrases.remarks(summary)),
@@ -148,7 +148,7 @@ def _worst_cases(report: Report, suite: Suite) -> Iterator[str]:
         yield f"#### {priority.heading(entries)}"
     for entry in entries:
         cause = [f"cause: {entry.cause}"] if entry.cause else []
-        state = "; ".join([*entry.scores()[:3], phrases.status(entry.case), *cause])
+        state = "; ".join([*entry.scores()[:3], entry.status, *cause])
         lines = [f"**Case** {_code(entry.case.id)}: {_prose(state)}", ""]
         lines += [f"- {name.capitalize()}: {_prose(text)}" for name, text in entry.facts()]
         command = phrases.rerun_command(report, entry.case)

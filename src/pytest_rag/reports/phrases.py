@@ -3,6 +3,7 @@
 import json
 import math
 import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pytest_rag.base.text import clip, plural
@@ -13,9 +14,9 @@ from pytest_rag.model.report import Estimate, GateResult, MetricSummary, Report,
 from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.model.rules import baseline_rule_name, with_slice
 from pytest_rag.model.score import JudgeUsage
+from pytest_rag.verdict.columns import reaches
 from pytest_rag.verdict.gates import has_suite_score, is_checked
 from pytest_rag.verdict.regression import TEST_RESULTS
-from pytest_rag.verdict.status import has_case_rules
 
 _LONGEST_TURN = 150
 
@@ -35,20 +36,42 @@ FINDINGS: dict[Finding, str] = {
     "not_evaluated": "not evaluated",
 }
 
+OUTCOMES = {
+    **{name: name for name in ("passed", "scored", "missed", "failed", "errored")},
+    "not_run": "not run",
+    "unscored": "without a score",
+}
 
-def number(value: float | None) -> str:
+
+def number(value: float | None, bounds: Sequence[float] = ()) -> str:
+    """Never so short that it seems to be on one of the bounds, or on its other side."""
     if value is None:
         return "n/a"
     size = abs(value)
     if size >= 1e12:
         return f"{value:.3g}"
-    if size >= 100:
-        return f"{value:,.0f}"
     if size < 1e-9:
         return "0.000"
-    # The cost of one call is often below a thousandth, and is not 0.
-    decimals = 3 if size >= 0.001 else 1 - math.floor(math.log10(size))
-    return f"{value:.{decimals}f}"
+    if size >= 100 or (size > 1 and size == int(size)):
+        decimals = 0
+    elif size >= 0.01:
+        decimals = 1 if size >= 10 else 3
+    else:
+        # The cost of one call is often about a thousandth, and two digits of it matter.
+        decimals = 1 - math.floor(math.log10(size))
+        decimals -= f"{size:.{decimals}f}".endswith("0")
+    for bound in bounds:
+        while decimals < 12 and _side(round(value, decimals), bound) != _side(value, bound):
+            decimals += 1
+    return f"{value:,.{decimals}f}"
+
+
+def _side(value: float, bound: float) -> tuple[bool, bool]:
+    return reaches(value, bound, True), reaches(value, bound, False)
+
+
+def score(suite: Suite, metric: str, value: float | None) -> str:
+    return number(value, suite.rules.bounds(metric))
 
 
 def signed(value: float | None) -> str:
@@ -70,6 +93,11 @@ def movement(change: MetricChange) -> str:
     if change.old is None and change.new is None:
         return "n/a"
     return f"{number(change.old)} → {number(change.new)} ({signed(change.delta)})"
+
+
+def detectable_drop(change: MetricChange) -> str:
+    """Empty beside a drop that was detected, which may well be a smaller one."""
+    return "" if change.finding in ("worse", "tolerated") else number(change.detectable_drop)
 
 
 def finding(change: MetricChange) -> str:
@@ -124,21 +152,22 @@ def case_counts(suite: Suite) -> str:
     return f"{plural(suite.counts.total, 'case')}: {statuses(suite)}"
 
 
+def outcome(case: CaseResult, suite: Suite) -> str:
+    """Its status. With nothing to pass, a wrong answer must not be said to have passed."""
+    ruled = (case.scores.get(rule.metric) for rule in suite.rules.thresholds)
+    has_bar = case.has_phrases or any(each and each.value is not None for each in ruled)
+    if case.status != "passed" or has_bar or (suite.rules.has_assertions and suite.counts.failed):
+        return case.status
+    return "scored" if is_checked(case) or has_suite_score(suite) else "unscored"
+
+
+def outcomes(suite: Suite) -> dict[str, int]:
+    counts = Counter(outcome(case, suite) for case in suite.cases)
+    return {words: counts[name] for name, words in OUTCOMES.items() if counts[name]}
+
+
 def statuses(suite: Suite) -> str:
-    # With nothing to pass, a wrong answer must not be said to have passed.
-    has_bar = has_case_rules(suite) or suite.counts.failed
-    passed = [] if has_suite_score(suite) else [c for c in suite.cases if c.status == "passed"]
-    unscored = len(passed) - sum(map(is_checked, passed))
-    counts = {**dict(suite.counts), "unscored": unscored}
-    counts["passed"] -= unscored
-    words = {
-        "not_run": "not run",
-        "passed": "passed" if has_bar else "scored",
-        "unscored": "without a score",
-    }
-    parts = [
-        f"{n:,} {words.get(name, name)}" for name, n in counts.items() if n and name != "total"
-    ]
+    parts = [f"{count:,} {words}" for words, count in outcomes(suite).items()]
     flags = {
         "broken": len(suite.broken_ids),
         "excused": sum(case.excused for case in suite.cases),
@@ -213,11 +242,11 @@ def notices(report: Report) -> list[str]:
     return found
 
 
-def status(case: CaseResult) -> str:
+def status(case: CaseResult, suite: Suite) -> str:
     # Its own test is an xfail or has passed, since it is the gate that fails.
     if case.broken and (case.excused or case.status == "passed"):
         return "broken"
-    words = ["broken"] * case.broken + [case.status.replace("_", " ")]
+    words = ["broken"] * case.broken + [OUTCOMES[outcome(case, suite)]]
     flags = {"excused": case.excused, "must pass": case.must_pass, "flaky": case.flaky}
     return ", ".join([*words, *(word for word, holds in flags.items() if holds)])
 

@@ -2,7 +2,8 @@
 
 import heapq
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 from pytest_rag.model.comparison import CaseChange, Comparison, MetricChange
 from pytest_rag.model.report import Estimate, Report, Slice, Suite
@@ -10,6 +11,7 @@ from pytest_rag.model.result import CaseResult, Cause
 from pytest_rag.reports import phrases
 from pytest_rag.verdict import status
 from pytest_rag.verdict.broken import ENOUGH_BROKEN
+from pytest_rag.verdict.columns import ROUNDING
 
 _VERDICT_ORDER = ("failed", "incomplete", "passed")
 _STATUS_ORDER = ("errored", "failed", "missed", "passed", "not_run")
@@ -35,6 +37,19 @@ class Entry(NamedTuple):
     def cause(self) -> Cause | None:
         return (self.change.cause if self.change else None) or self.case.cause
 
+    @property
+    def status(self) -> str:
+        return phrases.status(self.case, self.suite)
+
+    def direction(self, metric: str) -> Literal["worse", "better"] | None:
+        """Of one score against the baseline's."""
+        old = self.change.old_scores.get(metric) if self.change else None
+        new = _value(self.case, metric)
+        if old is None or new is None or abs(old - new) <= ROUNDING * max(1.0, abs(old)):
+            return None
+        is_worse = _goodness(self.suite, metric, new) < _goodness(self.suite, metric, old)
+        return "worse" if is_worse else "better"
+
     def scores(self) -> list[str]:
         """Those that moved against the baseline, furthest first; else those under a rule."""
         ruled = [focus(self.suite), *(rule.metric for rule in self.suite.rules.thresholds)]
@@ -43,9 +58,10 @@ class Entry(NamedTuple):
         old = self.change.old_scores if self.change else {}
         moved = [n for n in new if old.get(n, new[n]) != new[n] and not _is_cost(self.suite, n)]
         moved.sort(key=lambda name: -abs((old[name] or 0.0) - (new[name] or 0.0)))
+        spelt = partial(phrases.score, self.suite)
         return [
-            f"{name} {phrases.number(old[name])} → {phrases.number(new[name])}" for name in moved
-        ] or [f"{name} {phrases.number(new[name])}" for name in new if name in ruled]
+            f"{name} {spelt(name, old[name])} → {spelt(name, new[name])}" for name in moved
+        ] or [f"{name} {spelt(name, new[name])}" for name in new if name in ruled]
 
     def answers(self) -> list[tuple[str, str]]:
         new, change = phrases.answer(self.case.answer), self.change

@@ -93,7 +93,7 @@ def describe_miss(case: CaseResult, suite: Suite) -> str:
     ]
     for name, score in case.scores.items():
         reason = f" ({score.reason})" if score.reason else ""
-        facts.append((name, phrases.number(score.value) + reason))
+        facts.append((name, phrases.score(suite, name, score.value) + reason))
     lines = [headline + (" (must pass)" if case.must_pass else "")]
     lines += [f"{name}: {text}" for name, text in facts if text]
     return "\n  ".join(one_line(line, 400) for line in lines)
@@ -156,7 +156,7 @@ def _table(rows: list[_Row], width: int) -> Iterator[Line]:
         if len(text) + 2 + len(remark) <= width:
             yield Line(f"{text}  {remark}".rstrip(), row.tone)
         else:
-            yield Line(text, row.tone)
+            yield Line(text.rstrip(), row.tone)
             yield from _wrapped(remark, width, row.tone, indent=4)
 
 
@@ -167,7 +167,7 @@ def _metrics(suite: Suite, width: int) -> Iterator[Line]:
     rows = [
         _Row(
             name,
-            (phrases.number(summary.mean), phrases.interval(summary), f"{summary.n:,}"),
+            (phrases.score(suite, name, summary.mean), phrases.interval(summary), f"{summary.n:,}"),
             phrases.remarks(summary),
         )
         for name, summary in suite.metrics.items()
@@ -189,7 +189,7 @@ def _comparison(suite: Suite, width: int) -> Iterator[Line]:
                 phrases.movement(change),
                 phrases.interval(change),
                 phrases.p_value(change.p_value),
-                phrases.number(change.detectable_drop),
+                phrases.detectable_drop(change),
             ),
             # What a deciding change found is on the line of its gate.
             "" if change.decides else phrases.finding(change),
@@ -198,7 +198,8 @@ def _comparison(suite: Suite, width: int) -> Iterator[Line]:
         for change in priority.main_changes(suite, comparison)
     ]
     if rows:
-        header = _Row("metric", ("old → new (delta)", "95% interval", "p", "detectable drop"))
+        last = "detectable drop" if any(row.figures[-1] for row in rows) else ""
+        header = _Row("metric", ("old → new (delta)", "95% interval", "p", last))
         yield from _table([header, *rows], width)
 
 
@@ -255,9 +256,9 @@ def _worst_cases(
     heading = priority.heading(entries)
     if len(report.suites) > 1:
         heading += f" of {entries[0].suite.id}"
-    yield Line(one_line(heading, width), "heading")
+    yield from _wrapped(heading, width, "heading", indent=0)
     for place, entry in enumerate(entries):
-        state = [] if (status := phrases.status(entry.case)) == "passed" else [status]
+        state = [] if entry.status in ("passed", "scored") else [entry.status]
         cause = [f"cause: {entry.cause}"] if entry.cause else []
         title = f"{clip(entry.case.id, 60)}: {'; '.join([*entry.scores()[:1], *cause, *state])}"
         yield Line(

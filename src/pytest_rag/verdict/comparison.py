@@ -52,7 +52,7 @@ class PairedSuite:
         )
         return Comparison(
             against=against,
-            paired=len(self.pairing.pairs),
+            paired=sum(new.status != "not_run" for _, new in pairing.pairs),
             added=self.pairing.added,
             changed=self.pairing.changed,
             removed=self.pairing.removed,

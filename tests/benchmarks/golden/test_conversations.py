@@ -107,6 +107,11 @@ def test_choices_in_a_turn_are_no_speakers_and_numpy_needs_no_commas():
     assert dataset({"user_input": cell}).cases[0].history == TURNS
 
 
+def test_a_blank_answer_is_not_found_in_the_history():
+    history = [ASKED, {"role": "assistant", "content": "Pardon?"}]
+    assert dataset({"question": COST, "answer": "", "history": history}).cases[0].history == history
+
+
 def test_a_question_that_is_asked_again_keeps_its_history():
     history = [ASKED, {"role": "assistant", "content": "What do you mean?"}]
     assert (

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
+from pytest_rag.base.redaction import MASK, TAG
 from pytest_rag.base.text import one_line
 from pytest_rag.benchmarks.definition import Row
 from pytest_rag.benchmarks.golden.columns import Columns, is_label
@@ -36,6 +37,7 @@ from pytest_rag.reading.cells import (
     unpacked,
 )
 from pytest_rag.reading.findings import Findings, Remark
+from pytest_rag.reading.own_tables import REVIEW_VERDICT
 from pytest_rag.reading.records import Record
 
 T = TypeVar("T")
@@ -70,6 +72,9 @@ def read_cases(
                 cause = f"repeats the id {one_line(case.id, 80)!r} of {places[case.id]}; change one"
                 raise BadRow(cause, columns.roles["id"][0])
             places[case.id] = place
+            # As a forbidden phrase, a mask would let the secret itself pass.
+            if REVIEW_VERDICT in record.fields and has_a_mask(case):
+                raise BadRow("has a secret that the report masked; copy it from the original file")
             _add_documents(row.first("content", documents_in) or [], case, content)
             if any(found for role in lists for found in row.each(role, has_bare_numbers)):
                 in_doubt.append(place)
@@ -79,6 +84,11 @@ def read_cases(
             findings.remark(place, row.notes)
             yield Row(place, case)
     notice_bare_numbers(in_doubt, findings)
+
+
+def has_a_mask(case: Case) -> bool:
+    text = str({**vars(case), "labels": None})
+    return MASK in text or TAG in text
 
 
 def input_in(cell: object) -> JsonValue:

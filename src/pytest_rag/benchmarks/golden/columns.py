@@ -21,6 +21,7 @@ from pytest_rag.benchmarks.golden.names import (
 from pytest_rag.benchmarks.golden.paths import is_path
 from pytest_rag.reading.cells import SHEET_ERROR, BadCell, as_data, is_blank
 from pytest_rag.reading.findings import Findings, Unmapped, some
+from pytest_rag.reading.own_tables import REVIEW_ABSTAINED, REVIEW_VERDICT
 from pytest_rag.reading.records import Record
 
 
@@ -37,6 +38,10 @@ class Columns(NamedTuple):
     def gold(self) -> list[str]:
         roles = ("answer", "evidence", "doc_ids")
         return [name for role in roles for name in self.roles.get(role, ())]
+
+    @property
+    def unreported(self) -> list[str]:
+        return [*self.roles.get("content", ()), *self.roles.get("tests", ()), *self.left_out]
 
 
 def map_columns(records: Iterable[Record], request: DataRequest, findings: Findings) -> Columns:
@@ -64,6 +69,7 @@ def map_columns(records: Iterable[Record], request: DataRequest, findings: Findi
 
     passed = [name for names in inputs.values() for name in names]
     recorded = [name for name in mapper.free if role_in(RECORDED, name)] + mapper.recorded
+    recorded += [name for name in mapper.free if name in (REVIEW_VERDICT, REVIEW_ABSTAINED)]
     others = [name for name in mapper.free if name not in recorded]
     nested = [name for name in others if not all(map(is_label, mapper.sample(name)))]
     left_out = [name for name in nested if name not in passed and name not in mapper.reached]

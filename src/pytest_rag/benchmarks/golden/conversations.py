@@ -13,6 +13,7 @@ from pytest_rag.benchmarks.golden.paths import COLUMN, leaves
 from pytest_rag.model.case import Query, Turn
 from pytest_rag.reading.cells import as_data, as_text, is_blank, name_key, unpacked
 from pytest_rag.reading.findings import Remark
+from pytest_rag.reading.own_tables import REVIEW_VERDICT
 
 _SPEAKER_KEYS = ("role", "speaker", "from", "sender", "author", "type")
 _TEXT_KEYS = ("content", "text", "value", "message", "msg", "parts", "utterance")
@@ -126,12 +127,13 @@ def _before(question: str, turns: list[Turn], row: Row, notes: set[Remark]) -> l
     """A log holds the whole conversation, and the system must not be shown the answer."""
     said = [turn["content"] if turn["role"] == "user" else "" for turn in turns]
     at = max((n for n, text in enumerate(said) if question and text.endswith(question)), default=-1)
-    if at < 0:
+    if at < 0 or REVIEW_VERDICT in row:  # A review holds the history as it was asked.
         return turns
     later = " ".join(turn["content"] for turn in turns[at + 1 :]).casefold()
     is_log = not any(role_in(CLEAR, name) == "history" or "[:" in name for name in row)
+    answers = _answers_in(row)
     is_same = said[at] == question
-    if (is_same and (is_log or not later)) or any(text in later for text in _answers_in(row)):
+    if (is_same and (is_log or not later)) or any(text and text in later for text in answers):
         notes.update([_CUT] if later else [])
         return turns[:at]
     notes.update([_ASKED_AGAIN] if is_same else [])

@@ -107,6 +107,7 @@ class _Loader:
             name=findings.source,
             sampled=len(rows) < self._good_rows,
             departures=describe_sample(len(rows), self._good_rows, request.seed),
+            unreported_columns=columns.unreported,
         )
         dataset = Dataset(
             info,

@@ -26,6 +26,7 @@ from pytest_rag.reading.cells import (
     name_key,
 )
 from pytest_rag.reading.findings import Findings, some
+from pytest_rag.reading.own_tables import REVIEW_ABSTAINED, REVIEW_VERDICT
 from pytest_rag.reading.records import Record
 from pytest_rag.reading.tables import read_table
 from pytest_rag.systems.recorded_formats import response_in
@@ -44,14 +45,14 @@ _NAMES = {
     "expected": keys("expected") + CLEAR["answer"][::-1] + VAGUE["answer"],
     "contexts": RECORDED["contexts"] + keys("context"),
     "retrieved_ids": RECORDED["doc_ids"],
-    "abstained": keys("abstained"),
+    "abstained": keys(f"{REVIEW_ABSTAINED} abstained"),
     **{role: keys(role) for role in _SELDOM_READ},
     "evidence": CLEAR["evidence"],
     "doc_ids": CLEAR["doc_ids"],
     "answerable": CLEAR["answerable"],
     "verdict": keys(
-        "verdict human_verdict human_label human judgement judgment correct is_correct "
-        "acceptable accepted pass passed label"
+        f"{REVIEW_VERDICT} verdict human_verdict human_label human judgement judgment correct "
+        "is_correct acceptable accepted pass passed label"
     ),
 }
 _SHARE_THAT_LOOKS_JOINED = 0.1

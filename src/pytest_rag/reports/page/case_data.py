@@ -11,6 +11,9 @@ from typing import Any
 
 from pytest_rag.model.report import Report
 from pytest_rag.reports import phrases, priority
+from pytest_rag.reports.page import tables
+from pytest_rag.reports.page.filters import Filters
+from pytest_rag.reports.page.review import review_files
 from pytest_rag.reports.priority import Entry
 
 MOST_CASES = 20_000
@@ -68,60 +71,56 @@ def data_blocks(report: Report, entries: Sequence[Entry]) -> Iterator[tuple[str,
     """Each block's id, and JSON that is safe within a script element."""
     share = _PAGE_CHARACTERS // max(len(entries), 1)
     places = {suite.id: place for place, suite in enumerate(report.suites)}
+    filters = {suite.id: Filters(suite) for suite in report.suites}
     rows: list[dict[str, Any]] = []
     for start in range(0, len(entries), _CASES_IN_A_BLOCK):
         details = []
         for entry in entries[start : start + _CASES_IN_A_BLOCK]:
             among_worst = len(rows) < _WORST_CASES
             cutter = _Cutter(max(share, _WORST_CASE_CHARACTERS) if among_worst else share)
-            rows.append(_row(entry, places[entry.suite.id], cutter))
+            row = _row(entry, cutter) | filters[entry.suite.id].of(entry)
+            rows.append({"suite": places[entry.suite.id], **row})
             details.append(_details(report, entry, cutter))
         yield f"details-{start // _CASES_IN_A_BLOCK}", _embedded(details)
+    names = tables.suite_names(report)
     suites = [
         {
             "id": suite.id,
+            "name": names[suite.id],
+            "group": suite.group or suite.id,
             "focus": priority.focus(suite),
-            "hasThresholds": bool(suite.rules.thresholds),
             "metrics": [name for name, info in suite.metrics.items() if not info.whole_suite],
-            "lowerIsBetter": [n for n, info in suite.metrics.items() if not info.higher_is_better],
         }
         for suite in report.suites
     ]
     index = {"blockSize": _CASES_IN_A_BLOCK, "causes": phrases.CAUSES, "suites": suites}
     yield "case-index", _embedded({**index, "rows": rows})
+    yield "review-files", _embedded(review_files(report))
 
 
-def _row(entry: Entry, suite: int, cutter: _Cutter) -> dict[str, Any]:
+def _row(entry: Entry, cutter: _Cutter) -> dict[str, Any]:
     case, change = entry.case, entry.change
-    flags = {
-        "broken": case.broken,
-        "excused": case.excused,
-        "must pass": case.must_pass,
-        "flaky": case.flaky,
-        "prompts changed": case.prompts_changed,
-        "prompts unchanged": case.prompts_changed is False,
-        "replayed": case.prompts and all(calls.is_replayed for calls in case.calls_by_repeat),
-        "violation": case.violations,
-        "follow-up": case.history,
-        "unanswerable": not case.answerable,
-        "got worse": entry.dropped,
-        "got better": change and change.drop < 0,
-        "new miss": change and change.new_miss,
-    }
+    asked_before = [turn["content"] for turn in case.history if turn["role"] == "user"]
     return _present(
-        suite=suite,
         id=case.id,
-        status=case.status,
-        flags=[flag for flag, holds in flags.items() if holds],
-        cause=entry.cause,
         question=cutter.text(case.question),
+        before=cutter.text(asked_before[-1], among=10) if asked_before else None,
         expected=cutter.texts(case.expected),
         answer=cutter.text(case.answer),
+        oldAnswer=change and cutter.text(phrases.answer(change.old_answer)),
         error=cutter.text(phrases.problem(case) or None),
         labels={label: value[:_LONGEST_NAME] for label, value in case.labels.items()},
-        scores={name: score.value for name, score in case.scores.items()},
-        oldScores=change and change.old_scores,
+        scores={name: _score(entry, name) for name in case.scores},
     )
+
+
+def _score(entry: Entry, metric: str) -> list[object]:
+    """The value and its text and, if it moved, the direction and the old value's text."""
+    value = entry.case.scores[metric].value
+    score: list[object] = [value, phrases.score(entry.suite, metric, value)]
+    if entry.change and (direction := entry.direction(metric)):
+        score += [direction, phrases.score(entry.suite, metric, entry.change.old_scores[metric])]
+    return score
 
 
 def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
@@ -140,7 +139,7 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
             _present(
                 text=cutter.text(context.text, among=len(contexts)),
                 id=context.doc_id and context.doc_id[:_LONGEST_NAME],
-                score=context.score,
+                score=None if context.score is None else phrases.number(context.score),
                 gold=rank in gold_ranks or case.relevant.get(context.doc_id or "", 0) > 0 or None,
             )
             for rank, context in enumerate(contexts, 1)
@@ -152,8 +151,8 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
             name: _present(
                 reason=cutter.text(score.reason),
                 failed=score.failed or None,
-                repeats=score.repeats,
-                again=score.again,
+                repeats=score.repeats and list(map(phrases.number, score.repeats)),
+                again=score.again and list(map(phrases.number, score.again)),
             )
             for name, score in case.scores.items()
         },
@@ -169,7 +168,6 @@ def _details(report: Report, entry: Entry, cutter: _Cutter) -> dict[str, Any]:
     )
     if change:
         details |= _present(
-            oldAnswer=cutter.text(change.old_answer),
             lost=cutter.texts(change.evidence_lost),
             lowered=cutter.texts(change.evidence_lowered),
             gained=cutter.texts(change.evidence_gained),

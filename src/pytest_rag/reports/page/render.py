@@ -10,14 +10,14 @@ from urllib.parse import urlencode
 from pytest_rag.base.text import plural, well_formed
 from pytest_rag.model.report import Report
 from pytest_rag.reports import phrases, priority
-from pytest_rag.reports.page import case_data, charts, tables
+from pytest_rag.reports.page import case_data, charts, headline, tables
 
 if TYPE_CHECKING:
     import jinja2
 
 PAGE_FILE = "report.html"
 
-_SCRIPTS = ("elements.js", "diff.js", "case.js", "table.js")
+_SCRIPTS = ("elements.js", "diff.js", "review.js", "case.js", "table.js", "address.js")
 
 
 def render_page(report: Report) -> Iterator[str]:
@@ -53,8 +53,9 @@ def _template() -> "jinja2.Template":
         optimized=False,  # Most runs write one page, so optimizing costs more than it saves.
     )
     environment.globals.update(
-        phrases=phrases, priority=priority, charts=charts, tables=tables, link=_link
+        charts=charts, headline=headline, phrases=phrases, priority=priority, tables=tables
     )
+    environment.globals.update(link=_link)
     environment.filters.update(number=phrases.number, count="{:,}".format, plural=plural)
     return environment.get_template("report.html")
 
@@ -64,5 +65,5 @@ def _hash(source: str) -> str:
 
 
 def _link(**parameters: str) -> str:
-    """An address within the page, which table.js reads: a case, or filters."""
-    return "#" + urlencode({name: well_formed(value) for name, value in parameters.items()})
+    """An address within the page, which address.js reads: a case, or filters."""
+    return "#" + urlencode({name: well_formed(text) for name, text in parameters.items() if text})

@@ -3,24 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_rag.base.text import plural
 from pytest_rag.model.comparison import MetricChange
 from pytest_rag.model.report import Estimate, MetricSummary, Report, Slice, Suite
 from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page import charts
-from pytest_rag.verdict.causes import shows_retrieval
-from pytest_rag.verdict.rulings import some_ids
 from pytest_rag.verdict.stats.intervals import percentile
 
 MOST_SLICES = 24
 
 _COSTS = ("latency", "tokens", "cost")
-
-
-class Tile(NamedTuple):
-    name: str
-    figure: str
-    remark: str
 
 
 class Across(NamedTuple):
@@ -37,54 +28,19 @@ class Cost(NamedTuple):
     figures: dict[str, float]
 
 
-def tiles(suite: Suite) -> Iterator[Tile]:
-    """What moved, in how many cases, and why."""
-    comparison = suite.comparison if suite.comparison and suite.comparison.paired else None
-    if broken := suite.broken_ids:
-        yield Tile("Broken", plural(len(broken), "case"), some_ids(broken))
-    if tile := _metric_tile(suite):
-        yield tile
-    if comparison:
-        moved = f"{len(comparison.worse):,} worse, {len(comparison.better):,} better"
-        yield Tile("Cases against the baseline", moved, phrases.case_counts(suite))
-    else:
-        yield Tile("Cases", plural(suite.counts.total, "case"), phrases.statuses(suite))
-    if suite.replay:
-        yield Tile("Calls to the model", f"{suite.replay.sent:,} sent", phrases.replay([suite]))
-    of_drops = comparison is not None and bool(comparison.causes)
-    if causes := phrases.ranked(comparison.causes if comparison and of_drops else suite.causes):
-        cause, cases = causes[0]
-        name = f"Main cause of {'drops' if of_drops else 'misses'}"
-        yield Tile(name, cause, f"In {plural(cases, 'case')}, {phrases.CAUSES[cause]}")
-    elif shows_retrieval(suite, None) and (judged := [c for c in suite.cases if c.gold_ranks]):
-        found = sum(None not in case.gold_ranks.values() for case in judged)
-        remark = "cases had all of theirs among the contexts"
-        yield Tile("Gold evidence", f"{found:,} of {len(judged):,}", remark)
-
-
-def _metric_tile(suite: Suite) -> Tile | None:
-    metric = priority.focus(suite)
-    if metric is None:
-        return None
-    for change in suite.comparison.metrics if suite.comparison else []:
-        if change.metric == metric and change.n:
-            return Tile(
-                f"{metric} against the baseline",
-                f"{phrases.number(change.old)} → {phrases.number(change.new)}",
-                f"{phrases.signed(change.delta)} ({phrases.interval(change)}), "
-                f"{phrases.FINDINGS[change.finding]}",
-            )
-    summary = suite.metrics[metric]
-    remark = f"95% interval {phrases.interval(summary)}, n={summary.n:,}"
-    return Tile(f"Mean {metric}", phrases.number(summary.mean), remark)
-
-
 def groups(report: Report) -> list[list[Suite]]:
     """The suites that are variants of one another."""
     by_group: dict[str, list[Suite]] = {}
     for suite in report.suites:
         by_group.setdefault(suite.group or suite.id, []).append(suite)
     return [group for group in by_group.values() if len(group) > 1]
+
+
+def suite_names(report: Report) -> dict[str, str]:
+    """By id. Where the suites are all variants, only their parameters tell them apart."""
+    systems = {suite.system for suite in report.suites}
+    are_variants = groups(report) == [report.suites] and len(systems) == len(report.suites)
+    return {suite.id: suite.system if are_variants else suite.id for suite in report.suites}
 
 
 def side_by_side(group: list[Suite]) -> Iterator[Across]:
@@ -107,7 +63,7 @@ def thresholds(suite: Suite) -> Iterator[tuple[str, int, int]]:
         yield rule, len(excuses), sum(excuses)
 
 
-def bounds(suite: Suite, metric: str) -> list[float]:
+def gate_marks(suite: Suite, metric: str) -> list[float]:
     """Of the gates on this metric's mean over the whole suite."""
     plain = (gate for gate in suite.rules.gates if gate.percentile is None and not gate.slice)
     return [gate.bound for gate in plain if gate.metric == metric]

@@ -21,10 +21,15 @@ function button(label, action, attributes = {}) {
   return made;
 }
 
+/** In a case's panel, the key presses it. */
+function keyedButton(label, key, action, attributes = {}) {
+  const hint = element("kbd", { "aria-hidden": "true" }, key.toUpperCase());
+  return button([label, hint], action, { "data-key": key, "aria-keyshortcuts": key, ...attributes });
+}
+
 const isolated = (text) => element("bdi", {}, text);
 const badge = (kind, word) => element("span", { class: `badge ${kind}` }, word);
 const count = (amount) => amount.toLocaleString("en");
-const statusName = (row) => row.status.replace("_", " ");
 
 /** Metrics and labels are named by users, and may be called "constructor". */
 const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : null);
@@ -32,29 +37,16 @@ const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key]
 function statusBadge(row) {
   if (row.flags.includes("broken")) return badge("failed", "broken");
   if (row.flags.includes("excused")) return badge(`${row.status} excused`, `${row.status}, excused`);
-  // With no threshold a wrong answer passes too, and should not wear a green tick.
-  const untested = row.status === "passed" && !index.suites[row.suite].hasThresholds;
-  return badge(untested ? "plain" : row.status, statusName(row));
+  return badge(row.status.replaceAll(" ", "_"), row.status);
 }
 
 const NO_GOLD_ANSWER = "(the question has no answer)";
 const spelt = (answer) => (answer == null ? "(no answer)" : answer.trim() ? answer : "(empty)");
 
-/** The same figures as phrases.number gives. */
-function number(value) {
-  if (value == null) return "n/a";
-  const size = Math.abs(value);
-  if (size >= 1e12) return value.toPrecision(3);
-  if (size >= 100) return count(Math.round(value));
-  if (size < 1e-9) return "0.000";
-  return value.toFixed(size >= 0.001 ? 3 : 1 - Math.floor(Math.log10(size)));
-}
-
-/** "worse" or "better" where a score differs from the baseline's, or else null. */
-function direction(row, metric) {
-  const [before, now] = [own(row.oldScores, metric), own(row.scores, metric)];
-  if (before == null || now == null || before === now) return null;
-  return now < before === index.suites[row.suite].lowerIsBetter.includes(metric) ? "better" : "worse";
+/** The value, its text and, if it differs from the baseline's, "worse" or "better" and the old text. */
+function scoreOf(row, metric) {
+  const [value, text, moved, oldText] = own(row.scores, metric) ?? [];
+  return { value, text, moved, oldText };
 }
 
 function caseLink(row) {

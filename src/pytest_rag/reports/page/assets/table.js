@@ -1,4 +1,4 @@
-// The table of cases: search, filters, sorting, and the addresses that lead into it.
+// The table of cases: search, filters and sorting.
 
 const ROWS_AT_A_TIME = 25;
 const MOST_VALUES_OF_A_LABEL = 200;
@@ -7,52 +7,74 @@ const form = document.getElementById("filters");
 const table = document.getElementById("case-table");
 const more = document.getElementById("more");
 const { rows, suites } = index;
-const view = { matching: rows, shown: 0, column: null, descending: false };
+const view = { listing: null, isStale: false, matching: rows, shown: 0, order: null };
 
-const folded = (text) => text.normalize("NFKC").toLowerCase();
+// Letters with a stroke have no accent to take off.
+const STROKED = { ł: "l", ø: "o", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe" };
+const folded = (text) =>
+  text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036fłøđıßæœ]/g, (letter) => STROKED[letter] ?? "");
 const labelsOf = (row) => Object.entries(row.labels).map((pair) => pair.join("="));
+const textOf = (row) =>
+  (row.text ??= folded([row.id, row.before, row.question, ...row.expected, row.answer, row.oldAnswer, row.error, ...labelsOf(row)].join("\n")));
 
-rows.forEach((row, place) => {
-  row.place = place;
-  row.text = folded([row.id, row.question, ...row.expected, row.answer, row.error, ...labelsOf(row)].join("\n"));
-});
+rows.forEach((row, place) => (row.place = place));
 
 /** Each filter, and the values of it that a row has. */
 const FILTERS = {
   suite: (row) => [suites[row.suite].id],
-  status: (row) => [statusName(row), ...row.flags],
-  cause: (row) => (row.cause ? [row.cause] : []),
+  status: (row) => [row.status, ...row.flags, ...row.tags],
+  cause: (row) => Object.entries(row.causes).map((pair) => pair.join(": ")),
   label: labelsOf,
+  review: reviewStates,
 };
+const valuesOf = (name) => [...new Set(rows.flatMap(FILTERS[name]))].sort();
+const CHOICES = {
+  suite: valuesOf("suite"),
+  status: valuesOf("status"),
+  cause: valuesOf("cause"),
+  label: ofSmallLabels(valuesOf("label")),
+  review: files ? REVIEW_STATES : [],
+};
+const CONTROLS = [...Object.keys(FILTERS), "search", "sort"];
+const REMARKS = ["flaky", "must pass", "prompts changed", "replayed", "weak sentences"];
 
 const focusMetric = rows.length ? suites[rows[0].suite].focus : null;
 const metrics = [...new Set([focusMetric ?? [], suites.flatMap((suite) => suite.metrics)].flat())];
 const columns = [
   { name: "Status", class: "state", key: (row) => row.status, cell: statusCell },
   { name: "Case", class: "question", key: (row) => row.question.toLowerCase(), cell: questionCell },
-  { name: "Answer", class: "reply minor", key: (row) => row.answer?.toLowerCase(), cell: answerCell },
+  { name: "Answer", class: "reply", key: (row) => row.answer?.toLowerCase(), cell: answerCell },
   ...metrics.map((metric) => ({
     name: metric,
-    class: metric === focusMetric ? "figure" : "figure minor",
-    key: (row) => own(row.scores, metric),
+    class: "figure",
+    key: (row) => scoreOf(row, metric).value,
     cell: (row) => scoreCell(row, metric),
   })),
 ];
+const ORDERS = new Map(
+  columns.flatMap((column) => [
+    [column.name, { column, direction: "ascending" }],
+    [`-${column.name}`, { column, direction: "descending" }],
+  ]),
+);
 
 function statusCell(row) {
   const changes = ["worse", "better"].filter((way) => row.flags.includes(`got ${way}`));
-  const remarks = row.flags.filter((flag) => ["flaky", "must pass", "prompts changed", "replayed"].includes(flag)).concat(row.cause ?? []);
+  const remarks = row.flags.filter((flag) => REMARKS.includes(flag)).concat(row.causes.drop ?? row.causes.miss ?? []);
   return [
     changes.map((way) => [badge(way, way), " "]),
     statusBadge(row),
     element("small", { class: "line" }, remarks.join(", ")),
+    reviewStates(row).map((state) => state !== "not reviewed" && element("b", { class: "line reviewed" }, state)),
   ];
 }
 
 function questionCell(row) {
   return [
+    row.before && element("small", { class: "clamp" }, "After: ", isolated(row.before)),
     element("a", { class: "clamp", dir: "auto", href: caseLink(row) }, row.question || row.id),
-    element("small", { class: "clamp" }, suites.length > 1 && [isolated(suites[row.suite].id), " · "], isolated(row.id)),
+    suites.length > 1 && element("small", { class: "line" }, isolated(suites[row.suite].name)),
+    element("small", { class: "clamp" }, isolated(row.id)),
   ];
 }
 
@@ -65,22 +87,19 @@ function answerCell(row) {
 }
 
 function scoreCell(row, metric) {
-  const moved = direction(row, metric);
-  return [
-    Object.hasOwn(row.scores, metric) && number(row.scores[metric]),
-    moved && element("small", { class: `moved ${moved}` }, `was ${number(row.oldScores[metric])}`),
-  ];
+  const { text, moved, oldText } = scoreOf(row, metric);
+  return [text, moved && element("small", { class: `moved ${moved}` }, `was ${oldText}`)];
 }
 
-function fillFilter(name) {
+/** Each value with the number of cases that choosing it would list. */
+function fillFilter(name, chosen, candidates) {
   const counts = new Map();
-  for (const row of rows) {
-    for (const value of FILTERS[name](row)) counts.set(value, (counts.get(value) ?? 0) + 1);
-  }
-  const values = name === "label" ? ofSmallLabels([...counts.keys()]) : [...counts.keys()];
+  for (const value of candidates.flatMap(FILTERS[name])) counts.set(value, (counts.get(value) ?? 0) + 1);
+  const offered = new Set(chosen ? [...CHOICES[name], chosen] : CHOICES[name]);
   const select = form.elements[name];
-  select.append(new Option("All", ""), ...values.map((value) => new Option(`${value} (${count(counts.get(value))})`, value)));
-  select.parentElement.hidden = values.length < (name === "suite" ? 2 : 1);
+  select.replaceChildren(new Option("All", ""), ...Array.from(offered, (value) => new Option(`${value} (${count(counts.get(value) ?? 0)})`, value)));
+  select.value = chosen ?? "";
+  select.parentElement.hidden = offered.size < (name === "suite" ? 2 : 1);
 }
 
 /** A label with a value for nearly every case would drown the list. The search finds it. */
@@ -88,102 +107,91 @@ function ofSmallLabels(pairs) {
   const labelOf = (pair) => pair.split("=", 1)[0];
   const sizes = new Map();
   for (const pair of pairs) sizes.set(labelOf(pair), (sizes.get(labelOf(pair)) ?? 0) + 1);
-  return pairs.filter((pair) => sizes.get(labelOf(pair)) <= MOST_VALUES_OF_A_LABEL).sort();
+  return pairs.filter((pair) => sizes.get(labelOf(pair)) <= MOST_VALUES_OF_A_LABEL);
 }
 
-function refresh() {
-  const terms = folded(form.elements.search.value).split(/\s+/).filter(Boolean);
-  const chosen = Object.entries(FILTERS)
-    .map(([name, valuesOf]) => [form.elements[name].value, valuesOf])
-    .filter(([value]) => value);
-  view.matching = sorted(
-    rows.filter(
-      (row) =>
-        terms.every((term) => row.text.includes(term)) &&
-        chosen.every(([value, valuesOf]) => valuesOf(row).includes(value)),
-    ),
-  );
-  view.shown = 0;
+function showList(listing) {
+  const shown = String(listing) === view.listing ? view.shown : 0;
+  const search = listing.get("search") ?? "";
+  if (form.elements.search.value !== search) form.elements.search.value = search;
+  const terms = folded(search).split(/\s+/).filter(Boolean);
+  const found = rows.filter((row) => terms.every((term) => textOf(row).includes(term)));
+  const chosen = Object.keys(FILTERS).filter((name) => listing.has(name));
+  const passing = (names) => found.filter((row) => names.every((name) => FILTERS[name](row).includes(listing.get(name))));
+  for (const name of Object.keys(FILTERS)) {
+    fillFilter(name, listing.get(name), passing(chosen.filter((other) => other !== name)));
+  }
+  form.elements.sort.value = listing.get("sort") ?? "";
+  const order = ORDERS.get(listing.get("sort"));
+  Object.assign(view, { listing: String(listing), isStale: false, order, shown: 0, matching: sorted(passing(chosen), order) });
   table.tBodies[0].replaceChildren();
   columns.forEach((column, place) => {
-    const order = view.descending ? "descending" : "ascending";
-    table.tHead.rows[0].cells[place].ariaSort = column === view.column ? order : null;
+    const heading = table.tHead.rows[0].cells[place];
+    heading.ariaSort = column === order?.column ? order.direction : null;
+    heading.className = classOf(column);
   });
-  showRows(ROWS_AT_A_TIME);
+  showRows(Math.max(shown, ROWS_AT_A_TIME));
+}
+
+/** A narrow screen has room for one metric: the one that the list is sorted by. */
+function classOf(column) {
+  const shown = view.order?.column.class === "figure" ? view.order.column.name : focusMetric;
+  return column.class === "figure" && column.name !== shown ? "figure minor" : column.class;
 }
 
 /** Rows with no value come last in either direction. */
-function sorted(matching) {
-  if (!view.column) return matching;
-  const sign = view.descending ? -1 : 1;
+function sorted(matching, order) {
+  if (!order) return matching;
+  const sign = order.direction === "descending" ? -1 : 1;
   return matching
-    .map((row) => ({ row, key: view.column.key(row) }))
+    .map((row) => ({ row, key: order.column.key(row) }))
     .sort((a, b) => (a.key == null) - (b.key == null) || sign * ((a.key > b.key) - (a.key < b.key)))
     .map(({ row }) => row);
 }
 
 /** Ascending, then descending, then worst first again. */
 function sortBy(column) {
-  const again = view.column === column;
-  view.column = again && view.descending ? null : column;
-  view.descending = again && !view.descending;
-  refresh();
+  const cycle = [column.name, `-${column.name}`, ""];
+  choose("sort", cycle[cycle.indexOf(form.elements.sort.value) + 1] ?? column.name);
+}
+
+function choose(name, value) {
+  const listing = listingOf(address());
+  // A search gets one entry in the history, and not one for each letter.
+  const replace = name === "search" && listing.has(name);
+  listing.set(name, value);
+  go(listingOf(listing), { replace });
 }
 
 function showRows(amount) {
   const added = view.matching.slice(view.shown, view.shown + amount).map((row) =>
-    element("tr", { "data-place": row.place }, columns.map((column) => element("td", { class: column.class }, column.cell(row)))),
+    element("tr", { "data-place": row.place }, columns.map((column) => element("td", { class: classOf(column) }, column.cell(row)))),
   );
   table.tBodies[0].append(...added);
   view.shown += added.length;
   const total = view.matching.length;
   more.hidden = view.shown === total;
-  const order = view.column ? `by ${view.column.name}` : "worst first";
+  const order = view.order ? `by ${view.order.column.name}` : "worst first";
   document.getElementById("shown").textContent = total
     ? `Showing ${count(view.shown)} of ${count(total)} ${total === 1 ? "case" : "cases"}, ${order}.`
     : "No case matches.";
   return added;
 }
 
-function setFilters(given) {
-  form.elements.search.value = "";
-  for (const name of Object.keys(FILTERS)) {
-    const select = form.elements[name];
-    const value = given.get(name) ?? "";
-    if (![...select.options].some((option) => option.value === value)) select.append(new Option(value, value));
-    select.value = value;
-  }
-  view.column = null;
-  refresh();
-}
-
-/** #case=ID&suite=ID opens a case; #suite=, #status=, #cause= and #label= set the filters. */
-function follow(address) {
-  const given = new URLSearchParams(address.slice(1));
-  const inSuite = (row) => !given.has("suite") || suites[row.suite].id === given.get("suite");
-  const row = rows.find((each) => each.id === given.get("case") && inSuite(each));
-  if (row) return openCase(row, view.matching);
-  const suite = document.getElementById(address.slice(1))?.closest("details");
-  if (suite) suite.open = true;
-  if (!given.has("case") && !Object.keys(FILTERS).some((name) => given.has(name))) return;
-  panel.close();
-  setFilters(given);
-  if (given.has("case")) {
-    form.elements.search.value = given.get("case");
-    refresh();
-  }
-  document.getElementById("cases").scrollIntoView();
-  form.elements.status.focus({ preventScroll: true });
-}
-
-Object.keys(FILTERS).forEach(fillFilter);
 table.tHead.rows[0].replaceChildren(
-  ...columns.map((column) => element("th", { class: column.class, scope: "col" }, button(isolated(column.name), () => sortBy(column)))),
+  ...columns.map((column) => element("th", { scope: "col" }, button(isolated(column.name), () => sortBy(column)))),
+);
+form.elements.sort.append(
+  new Option("Worst first", ""),
+  ...Array.from(ORDERS, ([value, { column, direction }]) => new Option(`${column.name}, ${direction}`, value)),
 );
 form.hidden = false;
-form.addEventListener("input", refresh);
+form.addEventListener("input", (event) => choose(event.target.name, event.target.value));
 form.addEventListener("submit", (event) => event.preventDefault());
-form.addEventListener("reset", () => setFilters(new URLSearchParams()));
+form.addEventListener("reset", (event) => {
+  event.preventDefault();
+  go(new URLSearchParams());
+});
 more.addEventListener("click", () => showRows(4 * ROWS_AT_A_TIME)[0].querySelector("a").focus());
 table.addEventListener("click", (event) => {
   const link = event.target.closest("tr[data-place]")?.querySelector("a");
@@ -192,13 +200,4 @@ table.addEventListener("click", (event) => {
     link.click();
   }
 });
-// Followed here, since a link to the address that is already shown fires no hashchange.
-document.addEventListener("click", (event) => {
-  const address = event.target.closest("a")?.hash;
-  if (!address?.includes("=") || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  follow(address);
-});
-addEventListener("hashchange", () => follow(location.hash));
-refresh();
-follow(location.hash);
+document.addEventListener("marked", () => (view.isStale = true));
