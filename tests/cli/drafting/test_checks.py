@@ -86,7 +86,7 @@ def test_near_duplicates(one, other, are_alike):
         ("a card costs 1.5 euros", "A **card** costs 1.5\neuros."),
         ("refundable", "It isn’t refundable."),
         ("euros. It isn't", "A **card** costs 1.5\neuros. It isn’t refundable."),
-        ("STRASSE", "Die Straße ist lang."),
+        ("SCHÖNE STRASSE", "Die scho\u0308ne Stra-\nße ist lang."),
         ("上午九点", "图书馆上午九点开门。"),
         ("A card costs 15 euros.", None),
         ("A card ... euros", None),
@@ -95,7 +95,9 @@ def test_near_duplicates(one, other, are_alike):
     ],
 )
 def test_a_quote_comes_back_as_the_documents_own_sentences(quote, found):
-    text = "Die Straße ist lang. A **card** costs 1.5\neuros. It isn’t refundable.\n"
+    text = (
+        "Die scho\u0308ne Stra-\nße ist lang. A **card** costs 1.5\neuros. It isn’t refundable.\n"
+    )
     assert Passage(Document("a"), text + "图书馆上午九点开门。").find(quote) == found
 
 

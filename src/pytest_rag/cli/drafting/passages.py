@@ -2,8 +2,10 @@
 
 import math
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from pytest_rag.metrics.long_answers.claims import words_among
@@ -17,7 +19,7 @@ _LENGTH = 1200
 """Characters: a few paragraphs, which the smallest models can read too."""
 _FEWEST_WORDS = 3
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f])+")
 
 
 class Passage(NamedTuple):
@@ -29,14 +31,17 @@ class Passage(NamedTuple):
 
         A model tidies spaces and punctuation as it copies, and may cut off a "not".
         """
-        wanted = " ".join(_WORD.findall(quote)).casefold()
+        wanted = "".join(map(_folded, _WORD.findall(quote)))
         words = list(_WORD.finditer(self.text))
-        plain = " ".join(word[0] for word in words).casefold()
-        before, found, _ = f" {plain} ".partition(f" {wanted} ")
-        if not (wanted and found):
-            return None
-        first = len(before.split())
-        start, end = words[first].start(), words[first + wanted.count(" ")].end()
+        folded = [_folded(word[0]) for word in words]
+        plain, edges = "".join(folded), list(accumulate(map(len, folded), initial=0))
+        ends = dict(zip(edges[1:], words, strict=True))
+        for edge, first in zip(edges, words, strict=False):
+            if wanted and plain.startswith(wanted, edge) and (last := ends.get(edge + len(wanted))):
+                return self._sentences(first.start(), last.end())
+        return None
+
+    def _sentences(self, start: int, end: int) -> str:
         spans = [span for span in sentences(self.text) if span[0] < end and span[1] > start]
         return self.text[spans[0][0] : spans[-1][1]]
 
@@ -93,3 +98,8 @@ def _ends(text: str) -> Iterator[int]:
 def _shuffled(document: Document) -> Iterator[Passage]:
     """A generator, so that a PDF is parsed only if its turn comes."""
     yield from sorted(passages_of(document), key=lambda passage: digest(passage.text))
+
+
+def _folded(word: str) -> str:
+    """Words are joined, since a PDF breaks them at a line's end. But 1.5 must not become 15."""
+    return unicodedata.normalize("NFKC", word).casefold() + " " * word[-1].isdigit()
