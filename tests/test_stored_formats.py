@@ -17,7 +17,7 @@ NO_REQUESTS = "--rag-judge-budget=0"
 
 
 def each_sample(pattern):
-    names = sorted(folder.name for folder in SAMPLES.glob(pattern))
+    names = sorted(path.parent.name for path in SAMPLES.glob(f"{pattern}/report.json"))
     return pytest.mark.parametrize("stored", names, indirect=True)
 
 

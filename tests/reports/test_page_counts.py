@@ -151,6 +151,14 @@ def test_every_count_is_the_length_of_its_list(changed, visit, either_way):
         assert int(count) == page.locator("#case-table tbody tr").count() == len(expected)
 
 
+def test_long_labels_that_begin_alike_are_different_slices(changed, visit):
+    changed.rows([row | {"type": "word " * 50 + str(n % 3 == 0)} for n, row in enumerate(ROWS)])
+    changed.run("--rag-benchmark=golden.jsonl", "-k", "fair")
+    links = visit(changed.path / "rag-report/report.html").evaluate(OPEN_EACH)
+    slices = {(text, len(listed)) for link, text, listed in links if "label=" in link}
+    assert slices == {("8", 8), ("16", 16)}
+
+
 def test_variants_can_be_told_apart_and_compared(changed, visit):
     changed.run(*RULES, "--rag-baseline=b.json", "--rag-gate=broken<=0")
     page = visit(changed.path / "rag-report/report.html")

@@ -1,8 +1,11 @@
 """A review in a real browser, and what becomes of its download."""
 
 import csv
+import json
 import random
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -131,7 +134,7 @@ def test_a_verdict_holds_only_for_the_answer_that_was_marked(project, page_path,
     expect(page.locator("#review")).to_contain_text("1 marked right, 0 marked wrong, 1 gold corr")
 
 
-def test_any_text_comes_back_unchanged(project, visit):
+def test_any_text_comes_back_unchanged(project, visit, capsys):
     chance = random.Random(0)
     pieces = [*"=+-@'\",;|[]{}#\\\t\n\r\x1b 1a", "＝", "é", "字", "😀", "true", '["', '"]', "1,000"]
 
@@ -150,8 +153,14 @@ def test_any_text_comes_back_unchanged(project, visit):
     project.rows(rows)
     project.write("bot.py", "def bot(question, history, tenant=None): return question")
     before = rows_of(project.run("--rag-benchmark=golden.jsonl", *RUN))
-    name = download(visit(project.path / "rag-report/report.html"), project)
+    page = visit(project.path / "rag-report/report.html")
+    page.locator("#case-table tbody a").first.click()
+    page.keyboard.type("rn" * 30)
+    press(page, "Escape")
+    name = download(page, project)
     assert len(before) == 150
+    assert main(["calibrate", name, "--metric=abstention"]) == 0
+    assert "30 of 30 responses scored" in capsys.readouterr().out
     assert rows_of(project.run(f"--rag-benchmark={name}", *RUN)) == before
 
 
@@ -180,3 +189,26 @@ def test_a_run_that_is_too_large_has_no_download(visit, page_of, monkeypatch):
     page = visit(page_of(reports.regression()), "#case=fell")
     expect(page.locator("#review")).to_contain_text("too large to review")
     assert page.get_by_role("button", name=re.compile("Download|Wrong")).count() == 0
+
+
+SAMPLE = Path(__file__).parents[1] / "samples/review-1"
+
+
+def test_a_download_of_format_1_opens(project, capsys):
+    shutil.copytree(SAMPLE, project.path, dirs_exist_ok=True)
+    before = rows_of(project.run("--rag-benchmark=golden.jsonl"))
+    after = rows_of(project.run("--rag-benchmark=golden-reviewed.csv"))
+    before["=fee"] |= {"expected": ["five euros"], "row_hash": after["=fee"]["row_hash"]}
+    assert after == before
+    assert main(["calibrate", "golden-reviewed.csv", "--metric=match"]) == 0
+    assert "3 of 3 responses scored" in capsys.readouterr().out
+
+
+def test_marks_of_format_1_still_show(project, visit):
+    shutil.copytree(SAMPLE, project.path, dirs_exist_ok=True)
+    project.run("--rag-benchmark=golden.jsonl")
+    page = visit(project.path / "rag-report/report.html")
+    marks = json.loads((SAMPLE / "marks.json").read_bytes())
+    page.evaluate("marks => void Object.assign(localStorage, marks)", marks)
+    page.reload()
+    expect(page.locator("#review")).to_contain_text("2 marked right, 1 marked wrong, 1 gold corr")

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pytest_rag.base.errors import UsageError, suggest
 from pytest_rag.base.text import one_line, plural
 from pytest_rag.benchmarks.golden.conversations import query_in, turns_in
-from pytest_rag.benchmarks.golden.gold_cells import notice_bare_numbers
+from pytest_rag.benchmarks.golden.gold_cells import grades_in, notice_bare_numbers
 from pytest_rag.benchmarks.golden.names import CLEAR, NEGATED, RECORDED, VAGUE, keys
 from pytest_rag.metrics.definition import Attempt
 from pytest_rag.metrics.metric import Metric
@@ -159,7 +159,7 @@ def _label(record: Record, columns: Mapping[str, str]) -> Label:
         history=list(query.history),
         expected=cell("expected", _texts),
         evidence=cell("evidence", _texts),
-        relevant=dict.fromkeys(cell("doc_ids", _ids), 1.0),
+        relevant=cell("doc_ids", lambda value: grades_in(value, set())),
         answerable=flag is None or flag != (name_key(columns["answerable"]) in NEGATED),
         labels={name: text for name, text in others if isinstance(text, str)},
     )

@@ -109,7 +109,6 @@ def _row(entry: Entry, cutter: _Cutter) -> dict[str, Any]:
         answer=cutter.text(case.answer),
         oldAnswer=change and cutter.text(phrases.answer(change.old_answer)),
         error=cutter.text(phrases.problem(case) or None),
-        labels={label: value[:_LONGEST_NAME] for label, value in case.labels.items()},
         scores={name: _score(entry, name) for name in case.scores},
     )
 

@@ -1,8 +1,16 @@
 """The values by which a case can be filtered. Each count on the page links to one of them."""
 
+from pytest_rag.model.base import digest
 from pytest_rag.model.report import Suite
 from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.priority import Entry
+
+_LONGEST_LABEL = 200
+
+
+def short_label(value: str) -> str:
+    """Long values that begin alike must still be different filters."""
+    return value if len(value) <= _LONGEST_LABEL else f"{value[:_LONGEST_LABEL]}… {digest(value)}"
 
 
 class Filters:
@@ -48,6 +56,7 @@ class Filters:
             "status": phrases.OUTCOMES[phrases.outcome(case, entry.suite)],
             "flags": [flag for flag, holds in flags.items() if holds],
             "tags": tags,
+            "labels": {label: short_label(value) for label, value in case.labels.items()},
             "causes": {kind: cause for kind, cause in causes.items() if cause},
         }
 

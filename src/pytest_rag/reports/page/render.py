@@ -11,6 +11,7 @@ from pytest_rag.base.text import plural, well_formed
 from pytest_rag.model.report import Report
 from pytest_rag.reports import phrases, priority
 from pytest_rag.reports.page import case_data, charts, headline, tables
+from pytest_rag.reports.page.filters import short_label
 
 if TYPE_CHECKING:
     import jinja2
@@ -52,11 +53,11 @@ def _template() -> "jinja2.Template":
         lstrip_blocks=True,
         optimized=False,  # Most runs write one page, so optimizing costs more than it saves.
     )
-    environment.globals.update(
-        charts=charts, headline=headline, phrases=phrases, priority=priority, tables=tables
+    environment.globals.update(phrases=phrases, priority=priority, link=_link)
+    environment.globals.update(charts=charts, headline=headline, tables=tables)
+    environment.filters.update(
+        number=phrases.number, count="{:,}".format, plural=plural, short_label=short_label
     )
-    environment.globals.update(link=_link)
-    environment.filters.update(number=phrases.number, count="{:,}".format, plural=plural)
     return environment.get_template("report.html")
 
 
