@@ -37,6 +37,7 @@ def test_an_answer_is_held_to_its_quote_and_its_question(question, answer, fault
         "What does the author say about fees?",
         "Which of the plans listed above is free?",
         "Which series began during this time?",
+        "Which fees apply in these countries?",
         "What does it cost?",
         "Why?",
         "hello",

@@ -179,7 +179,7 @@ def test_a_terminal_gets_a_progress_bar(draft, monkeypatch):
 @pytest.mark.parametrize("output", ["golden.csv", "new/golden.jsonl"])
 def test_awkward_text_is_no_formula_and_reads_back_whole(draft, project, server, output):
     quote = '- The "lowest" tide, in Łódź; is -3 metres.'
-    project.write("odd/=tides.md", quote)
+    project.write("odd/=tides, low.md", quote)
     row = {"quote": quote, "question": "@bot How low does the tide go?", "answer": "-3 metres"}
     server.replies = [row]
     draft("--corpus=odd", "--count=1", f"--output={output}")
@@ -188,7 +188,8 @@ def test_awkward_text_is_no_formula_and_reads_back_whole(draft, project, server,
     run = project.run(f"--rag-benchmark={output}", "--rag-corpus=odd", "--rag-system=bm25")
     (case,) = run.suite["cases"]
     assert (case["question"], case["expected"]) == (row["question"], [row["answer"]])
-    assert (case["evidence"], case["relevant"]) == ([quote], {"=tides.md": 1})
+    assert (case["evidence"], case["relevant"]) == ([quote], {"=tides, low.md": 1})
+    assert run.suite["notices"] == []
 
 
 def test_a_secret_reaches_no_row(draft, project, monkeypatch):
@@ -248,6 +249,23 @@ def test_an_answer_that_code_cannot_confirm_is_no_gold(draft, project, server):
         ("", quote, "the model says yes"),
         ("", "", "possibly unanswerable"),
         ("white", quote, ""),
+    ]
+
+
+def test_a_quote_beside_the_point_and_a_long_answer_are_no_gold(draft, project, server):
+    project.write("few/a.md", "The ferry is free. A storm came in 1939. The bridge has a toll.")
+    replies = {
+        "What does the ferry cost?": {"quote": "The ferry is free.", "answer": "free"},
+        "When was the ferry built?": {"quote": "A storm came in 1939.", "answer": "1939"},
+        "What has a toll?": {"quote": "The bridge has a toll.", "answer": "the bridge " * 20},
+    }
+    project.write("log.txt", "\n".join(replies))
+    server.replies = lambda asked: replies[blocks(asked)["question"]]
+    draft("--corpus=few", "--questions=log.txt")
+    assert [(row["answer"], row["review"]) for row in rows()] == [
+        ("free", ""),
+        ("", "possibly unanswerable"),
+        ("", "the model gave no short answer"),
     ]
 
 

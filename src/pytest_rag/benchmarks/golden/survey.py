@@ -11,6 +11,7 @@ from pytest_rag.model.case import Case
 from pytest_rag.model.dataset import Dataset
 from pytest_rag.model.doc_ids import DocMatch, document_key, matches, mode_that_matches
 from pytest_rag.reading.findings import Findings, some
+from pytest_rag.reading.own_tables import DRAFT_ORIGIN
 
 LONG_ANSWER = 10
 """Words in the median gold answer. Past this, a right answer seldom states the gold as it is."""
@@ -44,7 +45,7 @@ class Survey:
                 self._blank.append(place)
             if _SHEET_ERRORS.intersection(case.expected):
                 self._broken.append(place)
-            if _may_join_a_list(case):
+            if DRAFT_ORIGIN not in case.labels and _may_join_a_list(case):
                 self._joined.append(place)
             self._has_tests |= "tests" in case.gold
             self._has_sources |= bool(case.relevant or case.evidence)

@@ -167,7 +167,7 @@ def _describe(rows: Sequence[Row], corpus: Corpus, output: Path) -> Iterator[str
 
 def _why_none(drafter: Drafter, rows: Sequence[Row]) -> str:
     if rows:
-        return f"each question is {UNANSWERABLE}. Check that --corpus names the right documents"
+        return f"each question is {UNANSWERABLE}. Check --corpus, or try a stronger model"
     if dropped := +drafter.dropped:
         ((fault, _),) = dropped.most_common(1)
         return f"most often, {fault.value}. Try a stronger model, or other documents or questions"

@@ -22,10 +22,10 @@ _POINTS_AT_THE_TEXT = re.compile(
     rf"|\bthe (?:{_SOURCE}|author) (?:above|says?|mentions?|states?|describes?)\b"
     r"|\bthe (?:passage|excerpt)\b(?! of)"
     r"|\b(?:mentioned|described|shown|listed) (?:above|here|earlier)\b"
-    r"|\b(?:during|at|in) (?:this|that) (?:time|period|point|case)\b",
+    r"|\b(?:during|at|in) (?:this|that) (?:time|period|point|case)\b|\bthese\b(?! days)",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"\b(?:it|its|this|these|those|they|them|their|he|she|his|her)\b", re.I)
+_PRONOUN = re.compile(r"\b(?:it|its|this|those|they|them|their|he|she|his|her)\b", re.I)
 
 
 class Fault(Enum):

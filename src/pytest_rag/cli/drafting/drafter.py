@@ -137,11 +137,15 @@ def _answered_row(question: str, reply: FoundAnswer, passages: Sequence[Passage]
     row = _quoted_row(question, reply, passages)
     if isinstance(row, Fault):
         return row if row is Fault.SECRET else Row(question, review=UNANSWERABLE)
+    # A weak model would rather quote something beside the point than nothing.
+    if checks.words_in(question).isdisjoint(checks.words_in(row.quote)):
+        return Row(question, review=UNANSWERABLE)
     fault = checks.fault_of_answer(question, row.answer, row.quote)
+    if fault is Fault.LONG_ANSWER:
+        return Row(question, review="the model gave no short answer")
     if fault is not Fault.UNSUPPORTED:
         return fault or row
-    said_yes = gold_polarity(row.answer)
-    if said_yes is None or checks.words_in(question).isdisjoint(checks.words_in(row.quote)):
+    if (said_yes := gold_polarity(row.answer)) is None:
         return Row(question, review=UNANSWERABLE)
     # Code can't tell whether a quote means yes or no, so the answer is left to a person.
     return row._replace(answer="", review=f"the model says {'yes' if said_yes else 'no'}")
