@@ -150,6 +150,7 @@ def test_any_text_comes_back_unchanged(project, visit, capsys):
         | {"tenant": chance.choice([text(), 1.5, False, texts(), {"a": text()}, None])}
         for n in range(150)
     ]
+    rows[-1]["id"] = "Total"
     project.rows(rows)
     project.write("bot.py", "def bot(question, history, tenant=None): return question")
     before = rows_of(project.run("--rag-benchmark=golden.jsonl", *RUN))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pytest_rag.base.text import one_line
 from pytest_rag.reading.cells import is_blank
 from pytest_rag.reading.findings import Findings, some
+from pytest_rag.reading.own_tables import REVIEW_VERDICT
 from pytest_rag.reading.records import Record
 
 RoleOf = Callable[[str], str | None]
@@ -63,13 +64,14 @@ def grid_records(rows: Sequence[GridRow], role_of: RoleOf, findings: Findings) -
     names = _names(header, role_of, findings)
     headings = _trimmed(header.cells)
     _notice_strays(names, body, findings)
-    remarks = []
+    # In a review, "total" can only be a case's id.
+    has_remarks, remarks = len(headings) > 1 and REVIEW_VERDICT not in names, []
     for row in body:
         if _trimmed(row.cells[:1]) == headings[:1] and _trimmed(row.cells) == headings:
             continue
         if row is body[0] and all(map(_RULE.fullmatch, _trimmed(row.cells))):
             continue
-        if len(headings) > 1 and _is_remark(row, last=row is body[-1]):
+        if has_remarks and _is_remark(row, last=row is body[-1]):
             remarks.append(row.place)
         elif problem := row.problem or _surplus(row, len(names)):
             findings.problems.append(f"{row.place} {problem}")

@@ -26,6 +26,7 @@ from pytest_rag.benchmarks.golden.names import NEGATED
 from pytest_rag.benchmarks.golden.paths import COLUMN, is_path, quoted
 from pytest_rag.model.base import digest
 from pytest_rag.model.case import Case, Query
+from pytest_rag.model.result import CaseResult
 from pytest_rag.reading.cells import (
     SHEET_ERROR,
     as_data,
@@ -86,8 +87,10 @@ def read_cases(
     notice_bare_numbers(in_doubt, findings)
 
 
-def has_a_mask(case: Case) -> bool:
-    text = str({**vars(case), "labels": None})
+def has_a_mask(case: Case | CaseResult) -> bool:
+    asked = (case.id, case.question, case.history, case.inputs)
+    gold = (case.expected, case.evidence, case.relevant, case.must_contain, case.must_not_contain)
+    text = str((asked, gold))
     return MASK in text or TAG in text
 
 

@@ -13,7 +13,7 @@ from pytest_rag.benchmarks.golden.cases import has_a_mask
 from pytest_rag.benchmarks.golden.names import CLEAR, RECORDED, role_in
 from pytest_rag.model.base import digest
 from pytest_rag.model.report import Report, Suite
-from pytest_rag.model.result import CaseResult, as_case
+from pytest_rag.model.result import CaseResult
 from pytest_rag.reading.findings import some
 from pytest_rag.reading.own_tables import (
     JSON_COLUMN,
@@ -129,7 +129,7 @@ def _gaps(suite: Suite, with_contexts: bool) -> Iterator[str]:
         yield f"It has only the {plural(len(suite.cases), 'row')} that this run sampled."
     if benchmark.unreported_columns:
         yield f"It lacks these columns of the original: {some(benchmark.unreported_columns, 8)}."
-    if masked := [case.id for case in suite.cases if has_a_mask(as_case(case))]:
+    if masked := [case.id for case in suite.cases if has_a_mask(case)]:
         yield f"Secrets are masked in it. Copy them from the original for {some(masked)}."
     if not with_contexts:
         yield "It lacks the retrieved contexts, which are too long for this page."
