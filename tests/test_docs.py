@@ -8,6 +8,8 @@ import pytest
 import pytest_rag
 from pytest_rag.cli.main import main
 from pytest_rag.settings.table import SETTINGS
+from support.authors import reader
+from support.judge_server import JudgeServer
 from support.pages import blocks
 
 ROOT = Path(__file__).parent.parent
@@ -19,13 +21,22 @@ WITH_EXAMPLES = [
 ]
 
 
+@pytest.fixture
+def model(monkeypatch):
+    """Stands in for OpenAI."""
+    with JudgeServer(reader) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-the-examples")
+        yield server
+
+
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_a_pages_examples_run(page, project, monkeypatch):
+def test_a_pages_examples_run(page, project, monkeypatch, model):
     monkeypatch.syspath_prepend(project.path)
     names = {}
     for block in blocks(page):
         if block.file:
-            project.write(block.file, block.text)
+            project.write(block.file, block.text.replace("api.openai.com", "127.0.0.1"))
         elif block.language == "python":
             exec(compile(block.text, page.name, "exec"), names)
         elif block.language == "console":

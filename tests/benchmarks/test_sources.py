@@ -8,6 +8,7 @@ import pytest
 
 from pytest_rag import UsageError
 from pytest_rag.benchmarks.registry import built_in
+from pytest_rag.cli.main import main
 from pytest_rag.systems.adapter import Needs, System
 from support import layouts
 from support.layouts import array, hotpot, hotpot_on_hub, lines, parquet, pdf, zipped
@@ -404,16 +405,16 @@ def test_squad_v2_never_takes_a_plausible_answer_as_gold(load, put):
 
 
 @pytest.mark.parametrize("benchmark", built_in().values(), ids=built_in())
-def test_a_benchmark_is_described_pinned_and_documented(benchmark):
+def test_a_benchmark_is_described_pinned_and_documented(benchmark, capsys):
     assert all([benchmark.citation, benchmark.licence, benchmark.version, benchmark.size])
     for download in (each for edition in benchmark.editions for each in edition.downloads):
         assert re.fullmatch(r"|[0-9a-f]{32}|[0-9a-f]{64}", download.checksum)
         at_a_commit = re.search("[0-9a-f]{40}", download.revision or download.urls[0])
         assert download.checksum or at_a_commit
     page = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text(encoding="utf-8")
-    overview = page.partition("| Benchmark | Subsets |")[0]
-    (row,) = re.findall(rf"^\| `{benchmark.name}[`:].*", overview, re.MULTILINE)
+    (row,) = re.findall(rf"^\| `{benchmark.name}[`:].*", page, re.MULTILINE)
     assert f"`{benchmark.metrics[0]}`" in row
     assert benchmark.licence.split(";")[0] in row
-    for subset in benchmark.subsets:
-        assert subset.split("/")[-1] in page
+    assert main(["list", "benchmarks"]) == 0
+    listing = re.sub(r"-\n +", "-", capsys.readouterr().out)
+    assert [subset for subset in benchmark.subsets if subset not in listing] == []

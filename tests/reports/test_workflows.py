@@ -12,8 +12,10 @@ import yaml
 from pytest_rag.judge import KEY_VARIABLE
 from pytest_rag.settings.table import SETTINGS
 
-PAGE = (Path(__file__).parents[2] / "docs" / "ci.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE, SHARDS = ((DOCS / name).read_text(encoding="utf-8") for name in ("ci.md", "rag-shards.yml"))
 FILES = dict(re.findall(r'```yaml title="(.+?)"\n(.*?)```', PAGE, re.DOTALL))
+FILES[".github/workflows/rag-shards.yml"] = SHARDS
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
@@ -33,7 +35,7 @@ def test_the_gitlab_job_keeps_its_cache_and_report_when_it_is_red():
 
 def test_every_setting_on_the_page_exists():
     known = {name for s in SETTINGS for name in (s.flag, s.variable, s.config_key)}
-    used = set(re.findall(r"--rag-[a-z-]+|PYTEST_RAG_\w+|^rag_\w+", PAGE, re.MULTILINE))
+    used = set(re.findall(r"--rag-[a-z-]+|PYTEST_RAG_\w+|^rag_\w+", PAGE + SHARDS, re.MULTILINE))
     assert len(used) > 5
     assert used <= known | {KEY_VARIABLE}
 

@@ -24,3 +24,16 @@ def author(request):
     fact = next(facts)
     question = f"Which colour is the lamp of pier {fact[1]}?"
     return {"quote": fact[0], "question": question, "answer": fact[2]}
+
+
+def reader(request):
+    """Drafts from the first sentence of any passage, and answers a plain prompt with its text."""
+    material = blocks(request)
+    if not material:
+        return request.text.splitlines()[0]
+    quote = re.search(r"(?m)^[^(].*?\.", next(t for n, t in material.items() if "passage" in n))[0]
+    subject, answer = re.fullmatch(r"(.*) (\w+ \w+)\.", quote).groups()
+    row = {"quote": quote, "question": f"{subject} what?", "answer": answer}
+    if question := material.get("question"):
+        return {"quote": quote, "answer": answer * (subject.split()[1] in question)}
+    return row
