@@ -172,6 +172,10 @@ RIGHT = [
     ("What score?", "Germany 7, Brazil 1", "Germany beat Brazil 7-1."),
 ]
 WRONG = [
+    ("Who pays the fare?", "the employer", "The employee pays it."),
+    ("Who pays the fare?", "employees", "Employers do."),
+    ("Who signs the log?", "the trainer", "The trainee signs it."),
+    ("Who books the room?", "the interviewee", "The interviewer books it."),
     ("Where?", "Paris", "Lyon"),
     ("Where?", "Paris", "It is not in Paris."),
     ("Where?", "Paris", "I don't know whether it is Paris."),

@@ -123,12 +123,19 @@ def _is_same_word(one: str, other: str) -> bool:
         return shared >= max(4, len(long) - 2)
     if shared >= max(4, len(short) - 1) and long[shared:] in _OF_A_PLACE:
         return True
+    if _is_done_to(one, other) or _is_done_to(other, one):
+        return False
     has_the_root = len(long) > len(short) and shared >= max(_SHORTEST_ROOT, len(short) - 1)
     if has_the_root and not long.endswith(_OF_ANOTHER_PERSON):
         return True
     if len(long) >= 6 and _is_one_typo(short[shared:], long[shared:], len(long) >= 8):
         return True
     return len(long) >= 5 and _sound(short) == _sound(long)
+
+
+def _is_done_to(one: str, other: str) -> bool:
+    """As an employee is by an employer. The stem of a word in -ee has lost one e."""
+    return one.endswith("e") and other.removeprefix(one[:-1]) in ("", "er", "or")
 
 
 def same_first_name(one: str, other: str) -> bool:
