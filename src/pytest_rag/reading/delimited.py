@@ -22,7 +22,9 @@ def delimited_rows(text: str, role_of: RoleOf) -> list[GridRow]:
         header = find_header(rows, role_of)
         width = len(rows[-header.earliness].cells) if rows else 0
         even_rows = sum(len(row.cells) == width for row in rows)
-        return header.roles, header.width > 1, even_rows, header.width
+        # A Markdown table in a cell may have more of the known names than the real header.
+        is_plain = header.roles > 0 and header.width > 1 and even_rows == len(rows)
+        return is_plain, header.roles, header.width > 1, even_rows, header.width
 
     return list(skip_blank(_rows(text, max(_SEPARATORS, key=likelihood))))
 
