@@ -29,6 +29,18 @@ def test_an_answer_is_held_to_its_quote_and_its_question(question, answer, fault
 
 
 @pytest.mark.parametrize(
+    ("question", "answer", "quote"),
+    [
+        ("Which plan includes SSO?", "Enterprise plan", "The Enterprise plan includes SSO."),
+        ("Who pays an employee's fare?", "the employer", "The employer pays the fare."),
+        ("What is the default timeout?", "30", "| timeout | No | 30 |"),
+    ],
+)
+def test_a_good_row_is_kept(question, answer, quote):
+    assert fault_of_answer(question, answer, quote) is None
+
+
+@pytest.mark.parametrize(
     "question",
     [
         "According to the passage, how long is the warranty?",
@@ -41,6 +53,12 @@ def test_an_answer_is_held_to_its_quote_and_its_question(question, answer, fault
         "What does it cost?",
         "Why?",
         "hello",
+        "Good morning",
+        "yes, thank you",
+        "What about for children?",
+        "When was this company founded?",
+        "According to the table, which plan is cheapest?",
+        "In which year was he born?",
     ],
 )
 def test_a_question_that_needs_the_text_beside_it(question):
@@ -51,6 +69,13 @@ def test_a_question_that_needs_the_text_beside_it(question):
     "question",
     [
         "What is Flask?",
+        "Who do I call in IT?",
+        "How do I contact support?",
+        "How do I insert a table in the document?",
+        "How do I mend this error: disk full?",
+        "Which holidays fall on a Monday this year?",
+        "When Tesla left Paris, where did he go?",
+        "Was besagt die These von Church?",
         "Where must the document be sent?",
         "How do I change the colour in the text editor?",
         "When is the application context pushed?",
@@ -70,6 +95,11 @@ def test_a_question_that_stands_by_itself(question):
         ("In 2023, what was the revenue?", "What was revenue in 2023?", True),
         ("What was revenue in 2023?", "What was revenue in 2032?", False),
         ("What does plan A cost?", "What does plan B cost?", False),
+        ("What does plan I cost?", "What does the plan cost?", False),
+        ("What does the employer pay?", "What does the employee pay?", False),
+        ("How long is parental leave?", "How long is paternal leave?", False),
+        ("Can a manager remove an admin?", "Can an admin remove a manager?", False),
+        ("Is there a bus to Oslo?", "Is there a bus from Oslo?", False),
         ("When does the fair open?", "Where does the fair open?", False),
         ("Can I pay with a card?", "Can I pay without a card?", False),
         ("Which items are refundable?", "Which items aren't refundable?", False),
@@ -100,6 +130,23 @@ def test_a_quote_comes_back_as_the_documents_own_sentences(quote, found):
         "Die scho\u0308ne Stra-\nße ist lang. A **card** costs 1.5\neuros. It isn’t refundable.\n"
     )
     assert Passage(Document("a"), text + "图书馆上午九点开门。").find(quote) == found
+
+
+@pytest.mark.parametrize("quote", ["Ask the help desk first", "the [help desk](/desk) first"])
+def test_a_link_may_be_quoted_with_or_without_its_target(quote):
+    text = "Ask the [help desk](/desk) first."
+    assert Passage(Document("a"), text).find(quote) == text
+
+
+def test_a_later_passage_knows_its_heading_and_its_tables_header():
+    rows = "".join(f"| pier {number} | {number} |\n" for number in range(200))
+    text = f"# Port\n## Fees\n| Place | Euros |\n|---|---|\n{rows}\n{'Boats may stay. ' * 200}"
+    passages = list(passages_of(Document("a", "Guide", text)))
+    assert [passages[at].title for at in (0, 1, -1)] == [
+        "Guide",
+        "Guide\n## Fees\n| Place | Euros |",
+        "Guide\n## Fees",
+    ]
 
 
 @pytest.mark.parametrize("seed", range(20))

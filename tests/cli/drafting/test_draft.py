@@ -153,11 +153,13 @@ def test_a_rejected_key_is_the_reason(draft, server):
         ("--questions=absent.txt", "absent.txt"),
         ("--questions=mine.csv", "no column holds the questions"),
         ("--questions=blank.txt", "blank.txt"),
+        ("--questions=app.log", "app.log: its lines begin with a date or a time"),
     ],
 )
 def test_bad_input_costs_nothing(draft, project, server, argument, message):
     mine = project.write("mine.csv", "when,who\nnoon,Ada\n")
     project.write("blank.txt", "\n \n")
+    project.write("app.log", "2025-03-01 09:30:00 INFO user=7 Who built pier 103?\n")
     assert message in draft(argument, exit=4)
     assert (server.requests, mine.read_text()) == ([], "when,who\nnoon,Ada\n")
 
@@ -192,6 +194,15 @@ def test_awkward_text_is_no_formula_and_reads_back_whole(draft, project, server,
     assert run.suite["notices"] == []
 
 
+def test_a_quote_from_a_table_reads_back_whole(draft, project, server):
+    quote = "| id | question | answer | source | history | 30 |"
+    project.write("odd/limits.md", quote)
+    server.replies = [{"quote": quote, "question": "How long may a row be?", "answer": "30"}]
+    draft("--corpus=odd", "--count=1")
+    run = project.run("--rag-benchmark=golden.csv", "--rag-corpus=odd", "--rag-system=bm25")
+    assert [case["evidence"] for case in run.suite["cases"]] == [[quote]]
+
+
 def test_a_secret_reaches_no_row(draft, project, monkeypatch):
     monkeypatch.setenv("HARBOUR_API_KEY", "tide-4711-0815-secret")
     project.write("keys/a.md", "Pier 1 has a red lamp and the key tide-4711-0815-secret.")
@@ -209,18 +220,27 @@ LOG = [
 ]
 
 
+def chat(*questions):
+    turns = (turn for q in questions for turn in (("user", q), ("assistant", "Pier 8.")))
+    return [{"role": role, "content": content} for role, content in turns]
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
         ("log.txt", "\n\n".join(LOG).encode()),
         ("log.txt", "\r\n".join(["Question", *LOG]).encode("utf-16")),
         ("log.csv", "\n".join(["id;Message;reply", *(f"1;{q};no" for q in [*LOG, ""])]).encode()),
-        (
-            "log.jsonl",
-            "\n".join(json.dumps({"messages": [{"role": "user", "content": q}]}) for q in LOG),
-        ),
+        ("log.jsonl", "\n".join(json.dumps({"messages": chat(q)}) for q in LOG)),
+        ("log.md", "# Asked\n" + "\n".join(f"{n}. {q}" for n, q in enumerate(LOG, 1))),
+        ("log.txt", "\n".join(f"User: {q}\nBot: Pier 7 is shut.\nAsk at gate 2." for q in LOG)),
+        ("log.txt", "\n".join(["time\tquestion", *(f"09:30:00\t{q}" for q in LOG)])),
+        ("chat.log", "\n".join(json.dumps({"level": "INFO", "query": q}) for q in LOG)),
+        ("log.json", json.dumps(LOG, indent=2)),
+        ("log.csv", "role;content\n" + "".join(f"user;{q}\nassistant;Pier 7.\n" for q in LOG)),
+        ("log.json", json.dumps([{"messages": chat("Hello", q, "Pier 7?")} for q in LOG])),
     ],
-    ids=["lines", "windows", "table", "messages"],
+    ids=range(11),
 )
 def test_logged_questions_are_answered_or_marked(draft, project, server, name, content):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -240,15 +260,23 @@ def test_logged_questions_are_answered_or_marked(draft, project, server, name, c
 
 
 def test_an_answer_that_code_cannot_confirm_is_no_gold(draft, project, server):
-    questions = {"Is pier 103 lit by a lamp?": "Yes", "Who built pier 103?": "Ada", LOG[0]: "white"}
+    questions = {
+        "Is pier 103 lit by a lamp?": "Yes",
+        "Is pier 103's lamp red or white?": "white",
+        "Who built pier 103?": "Ada",
+        LOG[0]: "white",
+    }
     project.write("log.txt", "\n".join(questions))
     quote = "Pier 103 has a white lamp."
     server.replies = lambda asked: {"quote": quote, "answer": questions[blocks(asked)["question"]]}
     draft("--questions=log.txt")
-    assert [(row["answer"], row["evidence"], row["review"]) for row in rows()] == [
-        ("", quote, "the model says yes"),
-        ("", "", "possibly unanswerable"),
-        ("white", quote, ""),
+    assert [
+        (row["answer"], row["evidence"], row["review"], row["suggestion"]) for row in rows()
+    ] == [
+        ("", quote, "code can't confirm the answer", "Yes (port0.md)"),
+        ("", quote, "code can't confirm the answer", "white (port0.md)"),
+        ("", "", "possibly unanswerable", ""),
+        ("white", quote, "", ""),
     ]
 
 
@@ -265,8 +293,9 @@ def test_a_quote_beside_the_point_and_a_long_answer_are_no_gold(draft, project, 
     assert [(row["answer"], row["review"]) for row in rows()] == [
         ("free", ""),
         ("", "possibly unanswerable"),
-        ("", "the model gave no short answer"),
+        ("", "code can't confirm the answer"),
     ]
+    assert rows()[1]["suggestion"] == "1939 (a.md)"
 
 
 def test_count_takes_the_most_asked_and_a_log_without_support_is_no_golden_set(draft, project):

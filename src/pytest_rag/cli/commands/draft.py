@@ -122,7 +122,7 @@ def _write(path: Path, rows: Sequence[Row], origin: str) -> None:
             "answer": [row.answer] if row.answer else [],
             "evidence": [row.quote] if row.quote else [],
             "doc_ids": [row.document] if row.document else [],
-            **({"review": row.review} if has_review else {}),
+            **({"review": row.review, "suggestion": row.suggestion} if has_review else {}),
             DRAFT_ORIGIN: origin,
         }
         for row in rows

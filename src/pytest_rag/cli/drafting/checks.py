@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable
 from enum import Enum
+from itertools import pairwise
 
 from pytest_rag.base.redaction import MASK, Redactor
 from pytest_rag.metrics.long_answers.claims import words_among
@@ -11,21 +12,30 @@ from pytest_rag.metrics.text.terms import has_content, term, terms
 
 _LONGEST_ANSWER = 30
 """Words."""
-_SHORTEST_WITH_A_SLIP = 5
-_ASKING = frozenset({"who", "when", "where", "why"})
-_DIRECTIONS = frozenset({"to", "into", "from", "than"})
+_SHORTEST_WITH_A_SLIP = 7
+_TELLING = frozenset({"who", "when", "where", "why", "from"})
+"""Small words that make a question another one."""
 _CHATTER = frozenset(map(term, ("hi", "hello", "hey", "please", "pls", "thanks", "i", "me", "my")))
+_SMALL_TALK = _CHATTER | frozenset(
+    words_among(terms("yes no good great morning afternoon evening day bye goodbye"))
+)
 _SOURCE = "(?:passage|excerpt|snippet|text|document|context|section|article|paragraph|example)"
-_POINTS_AT_THE_TEXT = re.compile(
-    rf"\b(?:this|the (?:given|provided|above|following)) {_SOURCE}\b"
-    rf"|\b(?:according to|based on|in|from|per) the {_SOURCE}\s*(?:[,?]|given|provided|$)"
+_POINTS_ELSEWHERE = re.compile(
+    r"\bthis (?!year|quarter|month|week|morning|evening)\w+(?!\w|.{0,20}:)"
+    rf"|\bthe (?:given|provided|above|following) {_SOURCE}\b"
+    # Whoever says "I" asks about a document of their own.
+    rf"|^(?!.*\bi\b).*\b(?:according to|based on|in|from|per) the {_SOURCE}"
+    r"\s*(?:[,?]|given|provided|$)"
+    r"|\baccording to the (?:table|figure|chart|paper|study|report|author)s?\s*(?:[,?]|$)"
     rf"|\bthe (?:{_SOURCE}|author) (?:above|says?|mentions?|states?|describes?)\b"
     r"|\bthe (?:passage|excerpt)\b(?! of)"
     r"|\b(?:mentioned|described|shown|listed) (?:above|here|earlier)\b"
-    r"|\b(?:during|at|in) (?:this|that) (?:time|period|point|case)\b|\bthese\b(?! days)",
+    r"|\b(?:during|at|in) that (?:time|period|point|case)\b|\b(?-i:these)\b(?! days)"
+    r"|^(?:and|(?:what|how) about)\b"
+    r"|^\w+(?-i:[a-z ]*) (?:is|was|were|did|does|has|had) (?:he|she|they|his|her|their)\b",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"\b(?:it|its|this|those|they|them|their|he|she|his|her)\b", re.I)
+_PRONOUN = re.compile(r"\b(?!(?-i:IT)\b)(?:its?|this|those|they|them|their|s?he|his|her)\b", re.I)
 
 
 class Fault(Enum):
@@ -43,20 +53,26 @@ class Fault(Enum):
 def fault_of_question(question: str) -> Fault | None:
     if has_a_secret(question):
         return Fault.SECRET
-    fewest_words = 2 if _PRONOUN.search(question) else 1
-    if _POINTS_AT_THE_TEXT.search(question) or len(words_in(question) - _CHATTER) < fewest_words:
+    lacks_a_subject = _PRONOUN.search(question) and len(words_in(question) - _CHATTER) < 2
+    if lacks_a_subject or is_small_talk(question) or _POINTS_ELSEWHERE.search(question):
         return Fault.LEANS
     return None
+
+
+def is_small_talk(text: str) -> bool:
+    return words_in(text) <= _SMALL_TALK
 
 
 def fault_of_answer(question: str, answer: str, quote: str) -> Fault | None:
     """By `match`, which will score the row, and more strictly: no word may be made up."""
     if len(answer.split()) > _LONGEST_ANSWER:
         return Fault.LONG_ANSWER
-    if score_answer("", question, [answer]).value:
+    news = words_in(answer) - words_in(question)
+    if not news and score_answer("", question, [answer]).value:
         return Fault.GIVES_AWAY
-    made_up = words_in(answer) - words_in(quote) - words_in(question)
-    if made_up or not score_answer(question, quote, [answer]).value:
+    # In a table's row, a "No" denies nothing in the next cell.
+    texts = (quote, quote.replace("|", ". "))
+    if news - words_in(quote) or not any(score_answer(question, t, [answer]).value for t in texts):
         return Fault.UNSUPPORTED
     return None
 
@@ -71,22 +87,19 @@ def words_in(text: str) -> set[str]:
 
 
 def question_key(question: str) -> Hashable:
-    """Equal where questions differ only in small words, endings, order or a slip of typing."""
-    key = set()
-    direction, has_begun = "", False
-    for each in terms(question):
-        if each in _DIRECTIONS and has_begun:
-            direction = each  # From Oslo to Bergen is not from Bergen to Oslo.
-        elif each in _ASKING:
-            key.add(each)
-        elif has_content(each) and each not in _CHATTER:
-            key.add(f"{direction} {_without_slips(each)}")
-            direction, has_begun = "", True
-    return frozenset(key)
+    """Equal where questions differ only in small words, endings or a doubled letter.
+
+    Order counts, since it tells who does what to whom, but "In 2023," may open or close.
+    """
+    opening, _, rest = question.partition(", ")
+    key = []
+    for before, each in pairwise(("the", *terms(f"{rest}, {opening}"))):
+        is_a_numeral = each == "i" and has_content(before) and before not in _CHATTER
+        if each in _TELLING or is_a_numeral or (has_content(each) and each not in _CHATTER):
+            key.append(_without_doubles(each))
+    return tuple(key)
 
 
-def _without_slips(word: str) -> str:
-    """The same with letters swapped or doubled."""
-    if len(word) < _SHORTEST_WITH_A_SLIP or not (word.isascii() and word.isalpha()):
-        return word
-    return word[0] + "".join(sorted(set(word)))
+def _without_doubles(word: str) -> str:
+    single = re.sub(r"([a-z])\1", r"\1", word)
+    return single if len(single) >= _SHORTEST_WITH_A_SLIP else word

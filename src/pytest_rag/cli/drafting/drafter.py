@@ -25,6 +25,7 @@ from pytest_rag.systems.bm25 import BM25
 
 UNANSWERABLE = "possibly unanswerable"
 
+_UNCONFIRMED = "code can't confirm the answer"
 _CALLS_FOR_A_ROW = 1.5
 _PASSAGES_FOR_A_QUESTION = 4
 
@@ -48,6 +49,8 @@ class Row(NamedTuple):
     document: str = ""
     review: str = ""
     """Why a person must look at it."""
+    suggestion: str = ""
+    """The model's answer, where it is no gold."""
 
 
 class Drafter:
@@ -67,7 +70,7 @@ class Drafter:
         calls_left = math.ceil(_CALLS_FOR_A_ROW * count)
         while not self.halt and (passages := spread.take(min(count, calls_left))):
             calls_left -= len(passages)
-            materials = [{"title": each.document.title, "passage": each.text} for each in passages]
+            materials = [{"title": each.title, "passage": each.text} for each in passages]
             replies = self._replies("draft_row", NewRow, materials)
             for passage, reply in zip(passages, replies, strict=True):
                 if reply and (quote := passage.find(reply.quote)):
@@ -137,18 +140,15 @@ def _answered_row(question: str, reply: FoundAnswer, passages: Sequence[Passage]
     row = _quoted_row(question, reply, passages)
     if isinstance(row, Fault):
         return row if row is Fault.SECRET else Row(question, review=UNANSWERABLE)
+    fault = checks.fault_of_answer(question, row.answer, row.quote)
+    # Code can't tell whether a quote means yes or no.
+    if fault is Fault.UNSUPPORTED and gold_polarity(row.answer) is None:
+        return Row(question, review=UNANSWERABLE)
+    suggestion = f"{row.answer} ({row.document})"
     # A weak model would rather quote something beside the point than nothing.
     if checks.words_in(question).isdisjoint(checks.words_in(row.quote)):
-        return Row(question, review=UNANSWERABLE)
-    fault = checks.fault_of_answer(question, row.answer, row.quote)
-    if fault is Fault.LONG_ANSWER:
-        return Row(question, review="the model gave no short answer")
-    if fault is not Fault.UNSUPPORTED:
-        return fault or row
-    if (said_yes := gold_polarity(row.answer)) is None:
-        return Row(question, review=UNANSWERABLE)
-    # Code can't tell whether a quote means yes or no, so the answer is left to a person.
-    return row._replace(answer="", review=f"the model says {'yes' if said_yes else 'no'}")
+        return Row(question, review=UNANSWERABLE, suggestion=suggestion)
+    return row._replace(answer="", review=_UNCONFIRMED, suggestion=suggestion) if fault else row
 
 
 def _quoted_row(
@@ -167,7 +167,7 @@ def _search(corpus: Corpus, questions: Sequence[str]) -> dict[str, list[Passage]
     passages = [passage for document in corpus for passage in passages_of(document)]
     by_id = {str(place): passage for place, passage in enumerate(passages)}
     index = BM25()
-    index.index(Corpus([Document(id, p.document.title, p.text) for id, p in by_id.items()]))
+    index.index(Corpus([Document(id, p.title, p.text) for id, p in by_id.items()]))
     return {
         question: [by_id[str(c.doc_id)] for c in index.retrieve(question, _PASSAGES_FOR_A_QUESTION)]
         for question in questions
@@ -175,7 +175,7 @@ def _search(corpus: Corpus, questions: Sequence[str]) -> dict[str, list[Passage]
 
 
 def _titled(passage: Passage) -> str:
-    return f"({passage.document.title})\n{passage.text}" if passage.document.title else passage.text
+    return f"({passage.title})\n{passage.text}" if passage.title else passage.text
 
 
 def _on_one_line(text: str) -> str:

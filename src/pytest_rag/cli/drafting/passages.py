@@ -19,20 +19,35 @@ _LENGTH = 1200
 """Characters: a few paragraphs, which the smallest models can read too."""
 _FEWEST_WORDS = 3
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
+_TABLE_HEADER = re.compile(r"^\|.*(?=\n\|[ :]*--)", re.MULTILINE)
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]+\)")
 _WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f])+")
 
 
 class Passage(NamedTuple):
     document: Document
     text: str
+    heading: str = ""
+    table_header: str = ""
+    """These two stand in an earlier passage, and say what this one is about."""
+
+    @property
+    def title(self) -> str:
+        header = self.table_header if self.text.startswith("|") else ""
+        return "\n".join(filter(None, (self.document.title, self.heading, header)))
+
+    def followed_by(self, text: str) -> "Passage":
+        headings = [self.heading, *_HEADING.findall(self.text)]
+        headers = [self.table_header, *_TABLE_HEADER.findall(self.text)]
+        return Passage(self.document, text.strip(), headings[-1], headers[-1])
 
     def find(self, quote: str) -> str | None:
         """The whole sentences in which it stands, as the document spells them.
 
-        A model tidies spaces and punctuation as it copies, and may cut off a "not".
+        A model tidies spaces, punctuation and links as it copies, and may cut off a "not".
         """
-        wanted = "".join(map(_folded, _WORD.findall(quote)))
-        words = list(_WORD.finditer(self.text))
+        wanted = "".join(_folded(word[0]) for word in _words(quote))
+        words = _words(self.text)
         folded = [_folded(word[0]) for word in words]
         plain, edges = "".join(folded), list(accumulate(map(len, folded), initial=0))
         ends = dict(zip(edges[1:], words, strict=True))
@@ -68,8 +83,9 @@ class Spread:
         return taken
 
     def give_back(self, passage: Passage, quote: str) -> None:
-        parts = passage.text.split(quote, 1)
-        self._unused.append(Passage(passage.document, part.strip()) for part in parts)
+        before, _, after = passage.text.partition(quote)
+        first = passage._replace(text=before.strip())
+        self._unused.append(iter([first, first.followed_by(after)]))
 
     def _is_worth_a_call(self, passage: Passage) -> bool:
         words = set(words_among(terms(_HEADING.sub("", passage.text))))
@@ -80,10 +96,10 @@ def passages_of(document: Document) -> Iterator[Passage]:
     """Of about equal length, and cut between sentences."""
     text = document.text.strip()
     length = len(text) / math.ceil(len(text) / _LENGTH) if text else 0
-    start = 0
+    start, passage = 0, Passage(document, "")
     for end in _ends(text):
         if end - start >= length or end == len(text):
-            yield Passage(document, text[start:end].strip())
+            yield (passage := passage.followed_by(text[start:end]))
             start = end
 
 
@@ -98,6 +114,10 @@ def _ends(text: str) -> Iterator[int]:
 def _shuffled(document: Document) -> Iterator[Passage]:
     """A generator, so that a PDF is parsed only if its turn comes."""
     yield from sorted(passages_of(document), key=lambda passage: digest(passage.text))
+
+
+def _words(text: str) -> list[re.Match[str]]:
+    return list(_WORD.finditer(_LINK_TARGET.sub(lambda target: " " * len(target[0]), text)))
 
 
 def _folded(word: str) -> str:
