@@ -234,13 +234,14 @@ def chat(*questions):
         ("log.jsonl", "\n".join(json.dumps({"messages": chat(q)}) for q in LOG)),
         ("log.md", "# Asked\n" + "\n".join(f"{n}. {q}" for n, q in enumerate(LOG, 1))),
         ("log.txt", "\n".join(f"User: {q}\nBot: Pier 7 is shut.\nAsk at gate 2." for q in LOG)),
+        ("log.txt", "Question: " + "\n".join(LOG)),
         ("log.txt", "\n".join(["time\tquestion", *(f"09:30:00\t{q}" for q in LOG)])),
         ("chat.log", "\n".join(json.dumps({"level": "INFO", "query": q}) for q in LOG)),
         ("log.json", json.dumps(LOG, indent=2)),
         ("log.csv", "role;content\n" + "".join(f"user;{q}\nassistant;Pier 7.\n" for q in LOG)),
         ("log.json", json.dumps([{"messages": chat("Hello", q, "Pier 7?")} for q in LOG])),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_logged_questions_are_answered_or_marked(draft, project, server, name, content):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -32,7 +32,7 @@ _POINTS_ELSEWHERE = re.compile(
     r"|\b(?:mentioned|described|shown|listed) (?:above|here|earlier)\b"
     r"|\b(?:during|at|in) that (?:time|period|point|case)\b|\b(?-i:these)\b(?! days)"
     r"|^(?:and|(?:what|how) about)\b"
-    r"|^\w+(?-i:[a-z ]*) (?:is|was|were|did|does|has|had) (?:he|she|they|his|her|their)\b",
+    r"|^\w+\b(?-i:[a-z ]*) (?:is|was|were|did|does|has|had) (?:he|she|they|his|her|their)\b",
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(r"\b(?!(?-i:IT)\b)(?:its?|this|those|they|them|their|s?he|his|her)\b", re.I)

@@ -27,7 +27,7 @@ _COLUMNS = {
 }
 _LIST_OF_TEXTS = re.compile(r'\s*\[\s*"')
 _TABLE = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\S[^\t\n]*\t[ \t]*\S')
-_ITEM_MARK = re.compile(r"^(?:[-*•]|\d{1,4}[.)])\s+")
+_ITEM_MARK = re.compile(r"^(?:[-*•]|\d{1,4}[.)]|(?:q|question|user):)\s+", re.IGNORECASE)
 _TIME = re.compile(r".{0,30}?(?:\d\d:\d\d:\d\d|\d[-/.]\d\d?[-/.]\d+[ T]\d\d?:)|\W?\d{4}-\d\d-")
 
 
@@ -63,15 +63,16 @@ def _lines(text: str, findings: Findings) -> list[str]:
         if not isinstance(items := as_data(text), list):
             raise findings.error("it begins as a JSON list, but is none. Check its quotes.")
         return list(map(as_text, items))
-    if looks_like_turns(text):
-        return [turn["content"] for turn in turns_in(text, set()) if turn["role"] == "user"]
+    turns = turns_in(text, set()) if looks_like_turns(text) else []
+    if {turn["role"] for turn in turns} >= {"user", "assistant"}:
+        return [turn["content"] for turn in turns if turn["role"] == "user"]
     lines = [_ITEM_MARK.sub("", line) for line in map(as_text, text.splitlines()) if line]
     if 2 * sum(bool(_TIME.match(line)) for line in lines) > len(lines):
         raise findings.error(
             "its lines begin with a date or a time. Keep only the question on each line, or "
             "give a table with a column named question."
         )
-    return [line for line in lines if not (role_in(_COLUMNS, line) or line.startswith("#"))]
+    return [line for line in lines if not (role_in(_COLUMNS, line) or re.match("#+ ", line))]
 
 
 def _rows(path: Path, findings: Findings) -> Iterator[list[str]]:
