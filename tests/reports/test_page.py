@@ -43,6 +43,19 @@ def test_the_first_screen_says_what_got_worse_and_why(visit, regression):
     assert brightness() < 50
 
 
+def test_the_metric_that_leads_a_drop_is_explained(project, visit):
+    row = {"question": "Who keeps it?", "answer": "Ada", "doc_ids": "keepers"}
+    project.rows([row | {"id": number} for number in range(3)])
+    run = ["--rag-benchmark=golden.jsonl", "--rag-system=bot:bot"]
+    for document, flag in (("keepers", "--rag-save-baseline=b"), ("tides", "--rag-baseline=b")):
+        response = f"Response('Ada', [Context('A text.', {document!r})])"
+        project.write("bot.py", f"from pytest_rag import *\nbot = lambda question: {response}")
+        project.run(*run, flag)
+    page = visit(project.path / "rag-report/report.html")
+    expect(page.locator(".worst .score").first).to_contain_text("recall@5 1.000 → 0.000")
+    assert {"match", "recall@5"} <= set(page.locator(".verdict .glossary dt").all_text_contents())
+
+
 def test_search_filters_and_sorting(visit, regression):
     page = visit(regression)
     assert listed(page) == ["fell", "slipped", "known", "fine"]

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from pytest_rag.reports.phrases import number
+from pytest_rag.reports.phrases import number, p_value
+from support.reports import change
 
 
 @pytest.mark.parametrize(
@@ -15,6 +16,11 @@ from pytest_rag.reports.phrases import number
 )
 def test_a_number_keeps_the_digits_that_matter(value, text):
     assert number(value) == text
+
+
+def test_a_gain_is_shown_without_the_p_value_of_a_drop():
+    assert p_value(change(finding="inconclusive", p_value=0.9)) == "0.900"
+    assert p_value(change(finding="better", p_value=1.0)) == "n/a"
 
 
 def test_a_number_stays_on_its_side_of_a_bound():

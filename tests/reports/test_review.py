@@ -134,6 +134,45 @@ def test_a_verdict_holds_only_for_the_answer_that_was_marked(project, page_path,
     expect(page.locator("#review")).to_contain_text("1 marked right, 0 marked wrong, 1 gold corr")
 
 
+def test_restoring_the_gold_takes_back_the_verdict_that_came_with_it(project, page_path, visit):
+    project.run("--rag-benchmark=golden.jsonl", *RUN)
+    page = visit(page_path, "#case=stale")
+    press(page, "w", "t", "t")
+    page.get_by_role("button", name="Restore the gold").click()
+    expect(page.locator("#review")).to_contain_text("0 marked right, 1 marked wrong, 0 gold corr")
+
+
+def test_the_list_shows_what_a_draft_left_open_and_then_its_correction(project, page_path, visit):
+    drafted = {"draft_origin": "model-written", "review": "possibly unanswerable", "tenant": "a"}
+    project.rows([ROWS[0], {"id": "open", "question": "Who keeps the keys?", **drafted}])
+    project.run("--rag-benchmark=golden.jsonl", *RUN)
+    page = visit(page_path, "#search=keys")
+    row = page.locator("#case-table tbody tr")
+    expect(row).to_contain_text("To review: possibly unanswerable")
+    row.click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    press(page, "t", "Escape")
+    expect(row).to_contain_text("Corrected to: Finch")
+    expect(row).not_to_contain_text("To review")
+
+
+def test_variants_of_a_built_in_benchmark_get_a_file_each_and_a_warning(project, page_path, visit):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(params=["Ada", "Tom"])
+        def rag_system(request):
+            return lambda question: request.param
+        """,
+    )
+    project.run("--rag-benchmark=demo")
+    page = visit(page_path)
+    expect(page.locator("#review")).to_contain_text("rows of demo, but none of its documents")
+    assert download(page, project) == "demo-reviewed-1.csv"
+
+
 def test_any_text_comes_back_unchanged(project, visit, capsys):
     chance = random.Random(0)
     pieces = [*"=+-@'\",;|[]{}#\\\t\n\r\x1b 1a", "＝", "é", "字", "😀", "true", '["', '"]', "1,000"]

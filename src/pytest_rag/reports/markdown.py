@@ -119,7 +119,7 @@ def _changes(changes: list[MetricChange]) -> str:
                 _code(phrases.subject(change)),
                 phrases.movement(change),
                 phrases.interval(change),
-                _prose(phrases.p_value(change.p_value)),
+                _prose(phrases.p_value(change)),
                 phrases.detectable_drop(change),
                 f"**{phrases.finding(change)}**" if change.decides else phrases.finding(change),
             ]

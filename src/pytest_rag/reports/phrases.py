@@ -85,7 +85,9 @@ def interval(estimate: Estimate | MetricChange) -> str:
     return f"{spell(estimate.low)} to {spell(estimate.high)}"
 
 
-def p_value(value: float | None) -> str:
+def p_value(change: MetricChange) -> str:
+    """It is that of a drop, and beside a gain would seem to deny the gain."""
+    value = None if change.finding == "better" else change.p_value
     return "<0.001" if value is not None and value < 0.001 else number(value)
 
 

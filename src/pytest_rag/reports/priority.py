@@ -50,7 +50,7 @@ class Entry(NamedTuple):
         is_worse = _goodness(self.suite, metric, new) < _goodness(self.suite, metric, old)
         return "worse" if is_worse else "better"
 
-    def scores(self) -> list[str]:
+    def metrics(self) -> list[str]:
         """Those that moved against the baseline, furthest first; else those under a rule."""
         ruled = [focus(self.suite), *(rule.metric for rule in self.suite.rules.thresholds)]
         names = sorted(self.case.scores, key=lambda name: (name != ruled[0], name not in ruled))
@@ -58,10 +58,16 @@ class Entry(NamedTuple):
         old = self.change.old_scores if self.change else {}
         moved = [n for n in new if old.get(n, new[n]) != new[n] and not _is_cost(self.suite, n)]
         moved.sort(key=lambda name: -abs((old[name] or 0.0) - (new[name] or 0.0)))
+        return moved or [name for name in new if name in ruled]
+
+    def scores(self) -> list[str]:
         spelt = partial(phrases.score, self.suite)
-        return [
-            f"{name} {spelt(name, old[name])} → {spelt(name, new[name])}" for name in moved
-        ] or [f"{name} {spelt(name, new[name])}" for name in new if name in ruled]
+        old, texts = self.change.old_scores if self.change else {}, []
+        for name in self.metrics():
+            new = _value(self.case, name)
+            before = "" if old.get(name, new) == new else f"{spelt(name, old[name])} → "
+            texts.append(f"{name} {before}{spelt(name, new)}")
+        return texts
 
     def answers(self) -> list[tuple[str, str]]:
         new, change = phrases.answer(self.case.answer), self.change

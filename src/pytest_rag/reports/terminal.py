@@ -188,7 +188,7 @@ def _comparison(suite: Suite, width: int) -> Iterator[Line]:
             (
                 phrases.movement(change),
                 phrases.interval(change),
-                phrases.p_value(change.p_value),
+                phrases.p_value(change),
                 phrases.detectable_drop(change),
             ),
             # What a deciding change found is on the line of its gate.

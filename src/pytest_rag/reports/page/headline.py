@@ -81,9 +81,11 @@ def glossary(report: Report, suite: Suite) -> dict[str, str]:
         for pattern, word, meaning in _GLOSSARY
         if re.search(pattern, " ".join(used), re.IGNORECASE)
     }
-    if metric := priority.focus(suite):
+    leading = (name for entry in priority.worst_cases(suite, 3) for name in entry.metrics()[:1])
+    metrics = {}
+    for metric in (priority.focus(suite) or "", *leading):
         definition = built_in().get(re.split(r"[@(:]", metric)[0])
         # A user's own metric may have the name of a built-in one.
         if definition and definition.family == suite.metrics[metric].family:
-            return {metric: definition.summary, **found}
-    return found
+            metrics[metric] = definition.summary
+    return metrics | found

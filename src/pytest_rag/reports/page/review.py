@@ -37,7 +37,11 @@ def review_files(report: Report) -> list[dict[str, Any]] | None:
     if sum(len(text) for case in cases for text in _texts(case)) > MOST_CHARACTERS:
         return None
     size = sum(len(context.text) for case in cases for context in case.contexts)
-    return [_file(suite, size <= MOST_CONTEXT_CHARACTERS) for suite in report.suites]
+    files = [_file(suite, size <= MOST_CONTEXT_CHARACTERS) for suite in report.suites]
+    if len({file["name"] for file in files}) < len(files):
+        for number, file in enumerate(files, 1):
+            file["name"] = file["name"].removesuffix(".csv") + f"-{number}.csv"
+    return files
 
 
 def _texts(case: CaseResult) -> Iterator[str]:
@@ -125,6 +129,8 @@ def _json(value: object) -> str:
 
 def _gaps(suite: Suite, with_contexts: bool) -> Iterator[str]:
     benchmark = suite.benchmark
+    if not PurePath(benchmark.name).suffix:
+        yield f"It has the rows of {benchmark.name}, but none of its documents or default metrics."
     if benchmark.sampled:
         yield f"It has only the {plural(len(suite.cases), 'row')} that this run sampled."
     if benchmark.unreported_columns:

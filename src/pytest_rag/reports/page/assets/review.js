@@ -59,6 +59,7 @@ const unsavedWarning = () =>
 function reviewControls(line) {
   const editor = element("div", { class: "editor" });
   const warning = element("div", {});
+  let undoTaking = null;
   const verdictButton = (verdict, label, tone) =>
     keyedButton(label, verdict[0], () => judge(verdictOf(line) === verdict ? null : verdict), {
       value: verdict,
@@ -78,6 +79,7 @@ function reviewControls(line) {
   }
 
   function judge(verdict) {
+    undoTaking = null;
     setMark(line.verdictKey, verdict);
     showVerdict();
   }
@@ -88,13 +90,17 @@ function reviewControls(line) {
 
   function restore() {
     setMark(line.goldKey, null);
+    undoTaking?.();
     editor.replaceChildren();
     correcting.focus();
   }
 
   function takeAnswer() {
+    const verdict = verdictOf(line);
+    const undo = undoTaking ?? (() => judge(verdict));
     correct(line, [line.answer], true);
     judge("right");
+    undoTaking = undo;
     showEditor();
   }
 

@@ -79,10 +79,13 @@ function questionCell(row) {
 }
 
 function answerCell(row) {
-  const expected = row.flags.includes("unanswerable") ? NO_GOLD_ANSWER : row.expected.join(" | ");
+  const correction = lineOf(row) && correctionOf(lineOf(row));
+  const gold = correction ?? { expected: row.expected, answerable: !row.flags.includes("unanswerable") };
+  const expected = gold.answerable ? gold.expected.join(" | ") : NO_GOLD_ANSWER;
   return [
     element("span", { class: row.error ? "clamp error" : "clamp", dir: "auto" }, row.error ?? spelt(row.answer)),
-    expected && element("small", { class: "clamp" }, "Expected: ", isolated(expected)),
+    expected && element("small", { class: "clamp" }, correction ? "Corrected to: " : "Expected: ", isolated(expected)),
+    !correction && row.labels.draft_origin && row.labels.review && element("b", { class: "line" }, "To review: ", isolated(row.labels.review)),
   ];
 }
 
