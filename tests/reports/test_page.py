@@ -33,6 +33,7 @@ def test_the_first_screen_says_what_got_worse_and_why(visit, regression):
     ]:
         expect(page.get_by_text(phrase).first).to_be_in_viewport()
     assert "0.250" not in page.locator("main").inner_text()
+    expect(page.locator(".verdict")).not_to_contain_text("moved most")
 
     def brightness():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -53,6 +54,7 @@ def test_the_metric_that_leads_a_drop_is_explained(project, visit):
         project.run(*run, flag)
     page = visit(project.path / "rag-report/report.html")
     expect(page.locator(".worst .score").first).to_contain_text("recall@5 1.000 → 0.000")
+    expect(page.locator(".verdict")).to_contain_text("by the metric that moved most")
     assert {"match", "recall@5"} <= set(page.locator(".verdict .glossary dt").all_text_contents())
 
 
