@@ -70,11 +70,13 @@ function statusCell(row) {
 }
 
 function questionCell(row) {
+  const doubt = row.labels.draft_origin && !reviewStates(row).includes("gold corrected") && row.labels.review;
   return [
     row.before && element("small", { class: "clamp" }, "After: ", isolated(row.before)),
     element("a", { class: "clamp", dir: "auto", href: caseLink(row) }, row.question || row.id),
     suites.length > 1 && element("small", { class: "line" }, isolated(suites[row.suite].name)),
     element("small", { class: "clamp" }, isolated(row.id)),
+    doubt && element("b", { class: "line" }, "To review: ", isolated(doubt)),
   ];
 }
 
@@ -85,7 +87,6 @@ function answerCell(row) {
   return [
     element("span", { class: row.error ? "clamp error" : "clamp", dir: "auto" }, row.error ?? spelt(row.answer)),
     expected && element("small", { class: "clamp" }, correction ? "Corrected to: " : "Expected: ", isolated(expected)),
-    !correction && row.labels.draft_origin && row.labels.review && element("b", { class: "line" }, "To review: ", isolated(row.labels.review)),
   ];
 }
 
