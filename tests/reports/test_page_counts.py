@@ -200,6 +200,8 @@ def test_without_a_threshold_nothing_is_said_to_pass_and_costs_keep_their_digits
     changed.run("--rag-benchmark=golden.jsonl", *metrics).agrees("failed")
     assert ",passed," not in (changed.path / "rag-report/cases.csv").read_text()
     text = visit(changed.path / "rag-report/report.html").locator("main").inner_text()
+    text, clocked = re.subn(r"(?m)^latency seconds\t.*", "", text)  # It may really be 0.001.
+    assert clocked
     assert "24 scored" in text
     assert not re.search(r"passed|50\.0|0\.001\b", text)
     assert "0.0014" in text
