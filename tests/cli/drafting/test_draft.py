@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_rag.cli.main import main
+from pytest_rag.reading.cells import CELL_CHARACTERS
 from support.authors import FACT, author, write_ports
 from support.judge_server import JudgeServer, error
 from support.judging import blocks
@@ -153,15 +154,23 @@ def test_a_rejected_key_is_the_reason(draft, server):
         ("--questions=absent.txt", "absent.txt"),
         ("--questions=mine.csv", "no column holds the questions"),
         ("--questions=blank.txt", "blank.txt"),
+        ("--questions=mixed.json", "item 2 holds named fields where one piece of text belongs"),
         ("--questions=app.log", "app.log: its lines begin with a date or a time"),
     ],
 )
 def test_bad_input_costs_nothing(draft, project, server, argument, message):
     mine = project.write("mine.csv", "when,who\nnoon,Ada\n")
     project.write("blank.txt", "\n \n")
+    project.write("mixed.json", '["Who built pier 103?", {"question": "Why?"}]')
     project.write("app.log", "2025-03-01 09:30:00 INFO user=7 Who built pier 103?\n")
     assert message in draft(argument, exit=4)
     assert (server.requests, mine.read_text()) == ([], "when,who\nnoon,Ada\n")
+
+
+def test_a_line_past_the_limit_is_named(draft, project, server):
+    project.write("log.txt", "Who built pier 103?\n\n" + "x" * (CELL_CHARACTERS + 1))
+    assert "line 3 is longer than the limit" in draft("--questions=log.txt", exit=4)
+    assert server.requests == []
 
 
 def test_a_file_that_appears_meanwhile_is_kept(draft, project, server):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
@@ -62,17 +62,26 @@ def _lines(text: str, findings: Findings) -> list[str]:
     if _LIST_OF_TEXTS.match(text):
         if not isinstance(items := as_data(text), list):
             raise findings.error("it begins as a JSON list, but is none. Check its quotes.")
-        return list(map(as_text, items))
+        return list(_texts(items, "item", findings))
     turns = turns_in(text, set()) if looks_like_turns(text) else []
     if {turn["role"] for turn in turns} >= {"user", "assistant"}:
         return [turn["content"] for turn in turns if turn["role"] == "user"]
-    lines = [_ITEM_MARK.sub("", line) for line in map(as_text, text.splitlines()) if line]
+    lines = [_ITEM_MARK.sub("", line) for line in _texts(text.splitlines(), "line", findings)]
     if 2 * sum(bool(_TIME.match(line)) for line in lines) > len(lines):
         raise findings.error(
             "its lines begin with a date or a time. Keep only the question on each line, or "
             "give a table with a column named question."
         )
     return [line for line in lines if not (role_in(_COLUMNS, line) or re.match("#+ ", line))]
+
+
+def _texts(values: Sequence[object], kind: str, findings: Findings) -> Iterator[str]:
+    for number, value in enumerate(values, 1):
+        try:
+            if text := as_text(value):
+                yield text
+        except ValueError as error:
+            findings.problems.append(f"{kind} {number} {error}")
 
 
 def _rows(path: Path, findings: Findings) -> Iterator[list[str]]:
