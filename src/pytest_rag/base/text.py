@@ -39,8 +39,12 @@ def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
+def flattened(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
 def one_line(text: str, width: int = 200) -> str:
-    return clip(printable(" ".join(clip(text, 20 * width).split())), width)
+    return clip(flattened(clip(text, 20 * width)), width)
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:

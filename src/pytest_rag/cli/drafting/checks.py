@@ -71,7 +71,7 @@ def fault_of_answer(question: str, answer: str, quote: str) -> Fault | None:
     if not news and score_answer("", question, [answer]).value:
         return Fault.GIVES_AWAY
     # In a table's row, a "No" denies nothing in the next cell.
-    texts = (quote, quote.replace("|", ". "))
+    texts = {quote, quote.replace("|", ". ")}
     if news - words_in(quote) or not any(score_answer(question, t, [answer]).value for t in texts):
         return Fault.UNSUPPORTED
     return None

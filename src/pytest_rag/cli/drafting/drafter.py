@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pytest_rag.base.calls import run
 from pytest_rag.base.errors import Halt
-from pytest_rag.base.text import printable
+from pytest_rag.base.text import flattened
 from pytest_rag.cli.drafting import checks
 from pytest_rag.cli.drafting.checks import Fault
 from pytest_rag.cli.drafting.passages import Passage, Spread, passages_of
@@ -93,7 +93,7 @@ class Drafter:
                 yield row
 
     def _new_row(self, reply: NewRow, passage: Passage) -> Row | Fault:
-        question = _on_one_line(reply.question)
+        question = flattened(reply.question)
         row = _quoted_row(question, reply, [passage]) if question else Fault.NO_FACT
         if isinstance(row, Fault):
             return row
@@ -154,7 +154,7 @@ def _answered_row(question: str, reply: FoundAnswer, passages: Sequence[Passage]
 def _quoted_row(
     question: str, reply: NewRow | FoundAnswer, passages: Sequence[Passage]
 ) -> Row | Fault:
-    if not (answer := _on_one_line(reply.answer)):
+    if not (answer := flattened(reply.answer)):
         return Fault.NO_FACT
     for passage in passages:
         if quote := passage.find(reply.quote):
@@ -176,7 +176,3 @@ def _search(corpus: Corpus, questions: Sequence[str]) -> dict[str, list[Passage]
 
 def _titled(passage: Passage) -> str:
     return f"({passage.title})\n{passage.text}" if passage.title else passage.text
-
-
-def _on_one_line(text: str) -> str:
-    return printable(" ".join(text.split()))

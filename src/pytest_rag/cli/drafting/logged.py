@@ -7,7 +7,7 @@ from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 
-from pytest_rag.base.text import printable
+from pytest_rag.base.text import flattened
 from pytest_rag.benchmarks.golden.conversations import looks_like_turns, query_in, turns_in
 from pytest_rag.benchmarks.golden.names import CLEAR, SPEAKERS, VAGUE, first_named, keys, role_in
 from pytest_rag.cli.drafting.checks import Fault, fault_of_question, is_small_talk, question_key
@@ -36,7 +36,7 @@ def read_questions(path: Path, findings: Findings, dropped: Counter[Fault]) -> l
     wordings: dict[Hashable, Counter[str]] = {}
     for first, *follow_ups in _conversations(path, findings):
         dropped[Fault.LEANS] += len(follow_ups)
-        question = printable(" ".join(first.split()))
+        question = flattened(first)
         if question and (fault := fault_of_question(question)):
             dropped[fault] += 1
         elif question:
